@@ -26,7 +26,7 @@ function make(tag, properties = {}, ...children) {
   return element;
 }
 
-// A card outlives a refresh of the dashboard, and keeps the reader's zoom, choice and sorting.
+// One view. The dashboard fills it again and again, and extends it in dashboard/live_card.js.
 class Card {
   constructor(name) {
     this.heading = make("h3");
@@ -72,15 +72,21 @@ class Card {
     return this.draw();
   }
 
+  // Plotly's data, layout and config for the chosen figure. Plotly writes to them, so they are copies.
+  figure() {
+    const { data, layout } = structuredClone(this.view.figures[this.menu.value]);
+    const touch = matchMedia("(pointer: coarse)").matches; // there a drag must scroll the page
+    const kept = { template: TEMPLATE, uirevision: `of ${this.menu.value}`, dragmode: touch ? false : "zoom" };
+    return { data, layout: { ...layout, ...kept, width: this.width }, config: CONFIG };
+  }
+
   async draw() {
     this.stale = false;
     if (this.plot.hidden) return;
     this.width = this.plot.clientWidth;
-    const { data, layout } = structuredClone(this.view.figures[this.menu.value]);
-    const touch = matchMedia("(pointer: coarse)").matches; // there a drag must scroll the page
-    const kept = { template: TEMPLATE, uirevision: `of ${this.menu.value}`, dragmode: touch ? false : "zoom" };
-    this.plot.style.height = `${layout.height}px`;
-    await Plotly.react(this.plot, data, { ...layout, ...kept, width: this.width }, CONFIG);
+    const figure = this.figure();
+    this.plot.style.height = `${figure.layout.height}px`;
+    await Plotly.react(this.plot, figure);
   }
 
   download() {
@@ -123,21 +129,25 @@ class Card {
 
 const cards = new Map();
 
-function layOut(sections) {
+function layOut(sections, CardClass) {
   const titles = Object.keys(sections);
-  if (titles.length === byId("contents").children.length) return;
+  const names = Object.values(sections).flat().map(({ name }) => name);
+  if (names.join() === [...cards.keys()].join()) return;
+  // On the dashboard a view may come and go, and the others keep their cards.
+  const before = new Map(cards);
+  cards.clear();
   const anchor = (title) => `on-${title.toLowerCase().replaceAll(" ", "-")}`;
   byId("contents").replaceChildren(...titles.map((title) => make("a", { href: `#${anchor(title)}` }, title)));
   byId("sections").replaceChildren(...titles.flatMap((title) => [
     make("h2", { id: anchor(title) }, title),
     make("div", { className: "views" }, ...sections[title].map(({ name }) => {
-      cards.set(name, new Card(name));
+      cards.set(name, before.get(name) ?? new CardClass(name));
       return cards.get(name).element;
     })),
   ]));
 }
 
-async function show(content) {
+async function show(content, CardClass = Card) {
   document.title = byId("title").textContent = content.title;
   byId("subtitle").textContent = content.subtitle;
   for (const list of ["labels", "notices"]) {
@@ -145,7 +155,7 @@ async function show(content) {
   }
   byId("tiles").replaceChildren(...content.tiles.map(([name, figure, note]) => make("div", {},
     make("dt", {}, name), make("dd", { className: "figure" }, figure), make("dd", { className: "note" }, note))));
-  layOut(content.sections);
+  layOut(content.sections, CardClass);
   for (const view of Object.values(content.sections).flat()) cards.get(view.name).fill(view);
   for (const card of cards.values()) {
     if (!card.stale || (card.width && !card.inSight)) continue; // redrawn when it comes into sight
@@ -155,37 +165,5 @@ async function show(content) {
   document.body.dataset.drawn = Number(document.body.dataset.drawn ?? 0) + 1;
 }
 
-function follow() {
-  const state = (text) => Object.assign(byId("state"), { textContent: text, hidden: false });
-  const events = new EventSource("events");
-  let newest = null;
-  let drawing = false;
-  state("Waiting for the first frame…");
-  // Only the newest content is drawn, and none in a hidden tab: the browser may share the gateway's cores.
-  async function catchUp() {
-    if (drawing) return;
-    drawing = true;
-    while (newest && !document.hidden) {
-      const content = JSON.parse(newest);
-      newest = null;
-      await show(content);
-    }
-    drawing = false;
-  }
-  document.addEventListener("visibilitychange", catchUp);
-  events.onmessage = ({ data }) => {
-    state("● Live");
-    newest = data;
-    catchUp();
-  };
-  const stop = (text) => () => {
-    events.close();
-    state(text);
-  };
-  events.addEventListener("ended", stop("The run is over. For a page to keep, use edgerig report."));
-  events.onerror = stop("The dashboard has stopped, so these figures no longer change.");
-}
-
-const content = JSON.parse(byId("content").textContent);
-if (content) show(content);
-else follow();
+const embedded = JSON.parse(byId("content").textContent);
+if (embedded) show(embedded);

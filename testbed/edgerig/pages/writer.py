@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 
 # Plotly styles its elements inline, and draws maps and downloads as data and blob URLs.
 _POLICY = "default-src 'none'; base-uri 'none'; style-src 'unsafe-inline'; img-src data: blob:"
+_LIVE_ASSETS = ("dashboard/live.css", "dashboard/live_card.js", "dashboard/live.js")
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {},
     "dashed": {"mode": "lines", "line": {"dash": "dash"}},
@@ -34,12 +35,17 @@ _STYLES: dict[str, dict[str, Any]] = {
 def page(content: str | None) -> str:
     """A page of that JSON content or, with none, one that follows its server's /events."""
     assets = files("edgerig.pages")
-    scripts = {"plotly": get_plotlyjs(), "script": (assets / "page.js").read_text("utf-8")}
+    names = ("page.css", "page.js", *_LIVE_ASSETS * (content is None))
+    style, script = (
+        "".join((assets / name).read_text("utf-8") for name in names if name.endswith(suffix))
+        for suffix in (".css", ".js")
+    )
+    scripts = {"plotly": get_plotlyjs(), "script": script}
     hashes = (hashlib.sha256(script.encode()).digest() for script in scripts.values())
     allowed = " ".join(f"'sha256-{base64.b64encode(each).decode()}'" for each in hashes)
     return Template((assets / "page.html").read_text("utf-8")).substitute(
         policy=f"{_POLICY}; script-src {allowed}" + "; connect-src 'self'" * (content is None),
-        style=(assets / "page.css").read_text("utf-8"),
+        style=style,
         # With no "<" in it, no text can end the element that holds it.
         content=(content or "null").replace("<", "\\u003c"),
         **scripts,

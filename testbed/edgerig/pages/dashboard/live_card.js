@@ -1,0 +1,1 @@
+class LiveCard extends Card {}
