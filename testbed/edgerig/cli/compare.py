@@ -143,14 +143,17 @@ def _show(comparison: "Comparison") -> None:
     table.add_column("Difference", justify="right", no_wrap=True)
     table.add_column(no_wrap=True)
     for metric in comparison.metrics:
-        table.add_row(metric.heading, style="bold")
+        points = "points" * (metric.unit.shown == "%")
+        table.add_row(metric.heading, "", points, style="bold")
         for method, *cells in comparison.texts(metric):
             table.add_row(f"  {method}", *cells)
     out.print(table, "", comparison.legend, sep="\n")
     if any(each.verdict == "unclear" for each in comparison.contrasts):
         out.print("Where it says unclear, the interval includes 0.")
-    if places := [" = ".join(place) for place in comparison.ranking]:
-        out.print(f"By mean {comparison.metrics[0].key}, best first: {', '.join(places)}.")
     for note in comparison.notes:
         out.print(f"! {note}", style="yellow")
+    out.print(f"\n{comparison.verdict.headline}.", style="bold")
+    out.print(comparison.verdict.text)
+    if places := [" = ".join(place) for place in comparison.ranking]:
+        out.print(f"Best first: {', '.join(places)}.")
     out.print(f"\nIn {comparison.out}: {', '.join(FILES)}", soft_wrap=True)

@@ -22,6 +22,7 @@ from edgerig.experiments.differences import (
 )
 from edgerig.experiments.metrics import Row, unheard_note
 from edgerig.experiments.sheets import tidy
+from edgerig.experiments.verdict import Verdict
 
 Over = Literal["seeds", "blocks", "stretches"]
 
@@ -74,6 +75,16 @@ class Comparison:
                 places.setdefault(float(f"{each.value.mean:.12g}"), []).append(each.method)
         return [places[mean] for mean in sorted(places, reverse=metric.better == "higher")]
 
+    @cached_property
+    def verdict(self) -> Verdict:
+        """Who won by the first metric: see its `winner` and `text`."""
+
+        def pair(metric: Metric, method: str, other: str) -> Contrast:
+            trials = self.trials
+            return contrast(method, metric, trials[method], trials[other], self._one_world)
+
+        return Verdict(self.metrics, self.ranking, pair)
+
     @property
     def same_inputs(self) -> bool:
         by_sample = zip(*(trials.samples for trials in self.trials.values()), strict=True)
@@ -103,6 +114,7 @@ class Comparison:
             "same_inputs": self.same_inputs,
             "ranked_by": self.metrics[0].key,
             "ranking": self.ranking,
+            "verdict": self.verdict.summary,
             "table": self._rows(),
             "notes": self.notes,
             **self.details,
@@ -115,7 +127,7 @@ class Comparison:
             return f"One {_ONE[self.over]} gives no interval, so any difference may be chance."
         return (
             f"± is a 95 % interval over {len(self.names)} {self.over} (Student's t), and "
-            f"differences from {self.baseline} are paired by {_ONE[self.over]}."
+            f"differences are paired by {_ONE[self.over]}."
         )
 
     @property

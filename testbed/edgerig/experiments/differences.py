@@ -83,7 +83,7 @@ def shown(value: Value | None, metric: Metric, decimals: int, sign: str = "") ->
     mean, margin = value.mean * metric.unit.scale, (value.margin or 0) * metric.unit.scale
     if smallest := margin if margin > _ROUNDING * abs(mean) else abs(mean):
         decimals = min(max(decimals, -floor(log10(smallest))), 6)
-    text = f"{mean:{sign if mean else ''}.{decimals}f}"
+    text = f"{mean:{sign if round(mean, decimals) else ''}z.{decimals}f}"
     return text if value.margin is None else f"{text} ± {margin:.{decimals}f}"
 
 

@@ -33,6 +33,8 @@ def latex_table(comparison: Comparison) -> str:
         for metric in metrics
     ]
     across = rf"\multicolumn{{{len(metrics) + 1}}}{{l}}"
+    in_percent = any(metric.unit.shown == "%" for metric in metrics)
+    points = r" (for a \%, in percentage points)" * in_percent
     lines = [
         r"% Needs \usepackage{booktabs}.",
         *(f"% {' '.join(note.split())}" for note in comparison.notes),
@@ -46,7 +48,7 @@ def latex_table(comparison: Comparison) -> str:
         r"\midrule",
         *(_row(cells[0][0], [_number(cell[1]) for cell in cells]) for cells in by_method),
         r"\midrule",
-        rf"{across}{{Difference from {_text(comparison.baseline)}}} \\",
+        rf"{across}{{Difference from {_text(comparison.baseline)}{points}}} \\",
         *(_row(cells[0][0], [_number(*cell[2:]) for cell in cells]) for cells in by_method[1:]),
         r"\bottomrule",
         r"\end{tabular}",

@@ -14,7 +14,8 @@ class Estimate:
     margin: float  # half the width of the 95 % interval
 
     def __format__(self, spec: str) -> str:
-        return f"{self.mean:{spec}} ± {self.margin:{spec.lstrip('+')}}"
+        sign, digits = "+" * spec.startswith("+"), spec.lstrip("+")
+        return f"{self.mean:{sign}z{digits}} ± {self.margin:{digits}}"
 
 
 def estimate(values: Sequence[float]) -> Estimate:

@@ -9,11 +9,16 @@ class Unit(NamedTuple):
     scale: float = 1
     decimals: int = 0
 
+    @property
+    def of_difference(self) -> str:
+        """A difference between two percentages is no percentage."""
+        return "percentage points" if self.shown == "%" else self.shown
+
     def scaled(self, value: float | None) -> float | None:
         return None if value is None else value * self.scale
 
     def number(self, value: float | None, missing: str = "-") -> str:
-        return missing if value is None else f"{value * self.scale:,.{self.decimals}f}"
+        return missing if value is None else f"{value * self.scale:z,.{self.decimals}f}"
 
     def text(self, value: float | None, missing: str = "-") -> str:
         return missing if value is None else f"{self.number(value)} {self.shown}".strip()
