@@ -13,7 +13,8 @@ from edgerig.scenario.keys import parse_assignments
 from edgerig.scenario.loading import load_scenario
 from edgerig.world.fleet import build_fleet
 
-SCENARIO = Path(__file__).parents[1] / "examples/walkers.toml"
+SCENARIO = edgerig.example("walkers")
+FIFTY = {"devices": 50, "frames": 120, "channel.airtime": None}  # the default airtime for fifty
 
 
 def scheduled_tasks(keys: dict[str, object]) -> int:
@@ -32,7 +33,7 @@ def main() -> None:
     parser.add_argument("--clock", choices=("virtual", "wall"), default="virtual")
     parser.add_argument("keys", nargs="*", metavar="KEY=VALUE")
     arguments = parser.parse_args()
-    keys = parse_assignments(arguments.keys)
+    keys = FIFTY | parse_assignments(arguments.keys)
     with TemporaryDirectory() as folder:
         run = edgerig.run(SCENARIO, clock=arguments.clock, set=keys, out=Path(folder, "run.db"))
         summary = edgerig.replay(run.path).summary

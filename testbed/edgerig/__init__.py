@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from edgerig.experiments.solve.api import solve
     from edgerig.experiments.sweeping import sweep
     from edgerig.plugins.forecasters import Forecaster
+    from edgerig.scenario.examples import example
     from edgerig_gateway.dispatch.contract import Completion, Dispatcher, Node, Request
     from edgerig_gateway.offloading.contract import (
         FrameOutcome,
@@ -42,6 +43,7 @@ _HOMES = {
     "Slots": "edgerig_gateway.offloading.contract",
     "WorkerLoad": "edgerig_gateway.offloading.contract",
     "compare": "edgerig.api",
+    "example": "edgerig.scenario.examples",
     "load": "edgerig.analysis.results",
     "replay": "edgerig.api",
     "run": "edgerig.api",
@@ -67,6 +69,7 @@ __all__ = [
     "Slots",
     "WorkerLoad",
     "compare",
+    "example",
     "load",
     "replay",
     "run",

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+import edgerig
 from edgerig.experiments.check.trials import situations
 from edgerig.scenario.loading import load_scenario
 
@@ -42,8 +43,9 @@ def test_a_full_fog_is_slow_and_the_cloud_relieves_it():
     assert in_cloud["Fog only", 40] == 0
 
 
-@pytest.mark.parametrize("name", ["lydroo", "tang_wong", "edgecloudsim", "walkers.toml"])
+@pytest.mark.parametrize("name", ["lydroo", "tang_wong", "edgecloudsim", "walkers"])
 def test_check_can_vary_the_scenario_of_an_example(name, tmp_path):
-    varied = dict(situations("policy", load_scenario(EXAMPLES / name), tmp_path))
+    source = edgerig.example(name) if name == "walkers" else EXAMPLES / name
+    varied = dict(situations("policy", load_scenario(source), tmp_path))
     assert varied["tasks.start = frame"].tasks.start == "frame"
     assert varied["gaps in RSSI"].channel.rssi_trace

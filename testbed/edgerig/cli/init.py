@@ -1,14 +1,16 @@
 """`edgerig init`: a scenario to start from, or a whole lab."""
 
 import shlex
+import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from edgerig.cli.terminal import AsJson, Force, out, print_json
+from edgerig.scenario import examples
 from edgerig_protocol.errors import InputError
-from edgerig_protocol.outputs import claim, new_file
+from edgerig_protocol.outputs import claim, new_file, new_files
 
 if TYPE_CHECKING:
     from edgerig.lab.folder import Lab
@@ -25,6 +27,12 @@ def init(
     devices: Annotated[
         list[str] | None,
         typer.Argument(metavar="[HOST]...", help="A lab's devices: [NAME=][USER@]HOST[:PORT]."),
+    ] = None,
+    example: Annotated[
+        str | None,
+        typer.Option(
+            metavar="NAME", help=f"Write a ready scenario: {', '.join(examples.EXAMPLES)}."
+        ),
     ] = None,
     lab: Annotated[
         bool,
@@ -51,6 +59,8 @@ def init(
     """Write a commented scenario, with every key and the reason for its default."""
     from edgerig.scenario.template import template
 
+    if lab and example is not None:
+        raise InputError("an example runs on emulated devices; give --example or --lab, not both")
     if lab:
         from edgerig.lab.create import broker_files, init_lab
         from edgerig.lab.templates import Hosts
@@ -64,12 +74,22 @@ def init(
     if devices or workers or clouds or broker:
         raise InputError("hosts belong to a lab; add --lab")
     path = folder / "scenario.toml"
-    with new_file(path, force) as draft:
-        draft.write_text(template(), encoding="utf-8")
+    if example is None:
+        with new_file(path, force) as draft:
+            draft.write_text(template(), encoding="utf-8")
+    else:
+        _copy_example(example, folder, force)
     if as_json:
         print_json({"scenario": str(path)})
     else:
         out.print(f"Wrote {path}\nNext:\n  edgerig run {shlex.quote(str(path))}", soft_wrap=True)
+
+
+def _copy_example(name: str, folder: Path, force: bool) -> None:
+    files = sorted(examples.example(name).parent.iterdir())
+    with new_files(folder, [file.name for file in files], force, files) as drafts:
+        for file in files:
+            shutil.copyfile(file, drafts / file.name)
 
 
 def _show_lab(lab: "Lab", scenario: "Scenario", restart_broker: bool, as_json: bool) -> None:
