@@ -4,6 +4,8 @@ import os
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from edgerig.analysis.faults.costs import fault_costs
+from edgerig.analysis.faults.spans import fault_spans
 from edgerig.analysis.metrics.summary import summarise
 from edgerig.scenario.keys import nearest
 from edgerig_recording.reader import Reader
@@ -42,6 +44,13 @@ class Recording:
             with Reader(self.path) as reader:
                 self._loaded[name] = reader.table(name)
         return self._loaded[name]
+
+    def fault_costs(self) -> "pd.DataFrame":
+        """A row for each fault: its span, and the tasks before, during and after it."""
+        import pandas as pd
+
+        with Reader(self.path) as reader:
+            return pd.DataFrame([cost.row() for cost in fault_costs(reader, fault_spans(reader))])
 
     def __dir__(self) -> list[str]:
         return [*super().__dir__(), *TABLE_NAMES]

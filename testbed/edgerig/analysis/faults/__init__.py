@@ -1,0 +1,1 @@
+"""When each fault began and ended, and what it cost."""

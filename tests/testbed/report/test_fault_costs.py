@@ -1,0 +1,103 @@
+"""Faults' spans against the scenario that staged them, and their costs against pandas."""
+
+import pytest
+from sample_runs import altered
+
+import edgerig
+
+# Every device meets all its deadlines unless a fault stops it.
+CALM = {
+    "devices": 4,
+    "frames": 60,
+    "policy": "all-local",
+    "energy": {"income_w": 10, "capacity_j": 100},
+    "task_kind": [
+        {
+            "name": "tick",
+            "kernel": "work",
+            "arrivals": "periodic",
+            "rate_hz": 2,
+            "deadline_s": 0.4,
+            "size_bytes": 100,
+            "cycles": 1e7,
+        }
+    ],
+}
+FAULTS = [
+    {"kind": "slow", "target": "dev-04", "at_s": 0, "for_s": 10, "factor": 3},
+    {"kind": "crash", "target": "dev-01", "at_s": 20},
+    {"kind": "slow", "target": "fog-1", "at_s": 25, "for_s": 20},
+    {"kind": "reboot", "target": "dev-02", "at_s": 30, "for_s": 8},
+    {"kind": "crash", "target": "fog-2", "at_s": 40},
+    {"kind": "crash", "target": "dev-03", "at_s": 600},
+]
+
+
+@pytest.fixture(scope="module")
+def faulty(tmp_path_factory):
+    out = tmp_path_factory.mktemp("faults") / "run.db"
+    return edgerig.run(CALM | {"fault": FAULTS}, clock="virtual", out=out)
+
+
+@pytest.fixture(scope="module")
+def costs(faulty):
+    return faulty.fault_costs().set_index("label")
+
+
+def test_each_staged_fault_is_listed_once_with_the_scenarios_times(costs):
+    assert list(zip(costs.index, costs.start_s, costs.end_s, costs.ended, strict=True)) == [
+        ("dev-04 ran 3 times slower", 0, 10, True),
+        ("dev-01 crashed", 20, 60, False),
+        ("fog-1 ran 4 times slower", 25, 45, True),
+        ("dev-02 rebooted", 30, 38, True),
+        ("fog-2 crashed", 40, 60, False),
+    ]
+    assert costs.noticed_s["dev-01 crashed"] == pytest.approx(23.5, abs=1)  # three silent frames
+    assert costs.noticed_s.isna()["fog-1 ran 4 times slower"]
+
+
+def test_a_dead_device_costs_its_own_tasks_whatever_else_fails(costs):
+    crash, reboot = costs.loc["dev-01 crashed"], costs.loc["dev-02 rebooted"]
+    assert (crash.deadline_met_ratio_before, crash.deadline_met_ratio_during) == (1, 0)
+    assert (crash.tasks_during, crash.tasks_after, crash.overlaps) == (2 * 40, 0, ())
+    assert crash.extra_missed == pytest.approx(2 * 40, abs=2)
+    assert reboot.extra_missed == pytest.approx(2 * 8, abs=2)
+    assert reboot.fleet_deadline_met_ratio_during == pytest.approx(2 / 4, abs=0.02)
+
+
+def test_a_worker_is_not_blamed_for_devices_that_died_meanwhile(costs):
+    slow = costs.loc["fog-1 ran 4 times slower"]
+    assert {"dev-01", "dev-02"} <= set(slow.left_out)
+    assert (slow.deadline_met_ratio_during, slow.extra_missed) == (1, 0)  # nobody offloads
+    assert [costs.index[place] for place in slow.overlaps] == ["fog-2 crashed"]
+
+
+def test_a_slowdown_from_the_start_is_measured_against_the_time_after(costs):
+    slow = costs.loc["dev-04 ran 3 times slower"]
+    assert slow.tasks_before == 0
+    assert slow.response_ms_mean_during == pytest.approx(3 * slow.response_ms_mean_after, rel=0.15)
+
+
+def test_the_periods_hold_the_tasks_that_the_manual_says(eventful):
+    tasks = eventful.tasks.query("device != 'dev-03' and deadline_us <= 40e6")
+    met = tasks.arrival_us + tasks.response_us.fillna(10**9) <= tasks.deadline_us
+    crash = eventful.fault_costs().set_index("label").loc["fog-1 crashed"]
+    before = met[(tasks.arrival_us >= 0) & (tasks.deadline_us <= 20e6)]
+    assert crash.deadline_met_ratio_before == pytest.approx(before.mean())
+    assert crash.deadline_met_ratio_during == pytest.approx(met[tasks.arrival_us >= 20e6].mean())
+
+
+def test_outages_that_nobody_staged_are_found_to_within_a_frame(faulty, tmp_path):
+    scenario = faulty.meta["scenario"] | {"fault": []}
+    seen = edgerig.load(altered(faulty.path, tmp_path / "a.db", scenario=scenario)).fault_costs()
+    assert list(seen.label) == ["dev-01 not heard", "dev-02 rebooted", "fog-2 lost"]
+    assert list(seen.start_s) == pytest.approx([20, 30, 40], abs=1)
+    assert list(seen.end_s) == pytest.approx([60, 38, 60], abs=1)
+    assert (list(seen.ended), seen.staged.any()) == ([False, True, False], False)
+
+
+def test_a_brokers_restart_is_one_fault_although_every_member_goes_silent(tmp_path):
+    keys = CALM | {"frames": 20, "fault": [{"kind": "broker", "at_s": 5, "for_s": 6}]}
+    run = edgerig.run(keys, clock="virtual", out=tmp_path / "a.db")
+    assert run.summary["faults"]["silent"] == 4
+    assert list(run.fault_costs().label) == ["the broker was down"]
