@@ -10,6 +10,7 @@ from typing import NamedTuple
 from edgerig_gateway.dispatch.contract import NO_TRIP, Node, Trip
 from edgerig_gateway.dispatch.transfers import Upload
 from edgerig_gateway.network import BackhaulSettings
+from edgerig_protocol.tasks import TaskKind
 
 
 class _Link(NamedTuple):
@@ -41,6 +42,11 @@ class Backhaul:
             for node in nodes
         }
         return {name: trip for name, trip in trips.items() if trip != NO_TRIP}
+
+    def round_trip_us(self, device: str, kind: TaskKind, node: Node) -> int:
+        """For a mean task and its result, at time 0."""
+        there_us = self._cross(0, self._route(device, node), kind.size_bytes)
+        return there_us + self._cross(0, self._route_back(device, node), kind.result_bytes)
 
     def carry_task(self, now_us: int, task: Upload, node: Node) -> int:
         """Queue the body on its links, and return how long it takes to arrive."""

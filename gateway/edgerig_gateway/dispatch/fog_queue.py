@@ -147,7 +147,7 @@ class FogQueue:
         upload = self._uploads.pop(done.ticket)
         if done.answer is None:
             return reply(upload, Result(upload.boot, upload.seq, "failed"))
-        member.measure(done.run_us, request)
+        member.measure(now_us, done.run_us, request)
         place = member.node.offer.place
         actions = reply(upload, Result(upload.boot, upload.seq, place, done.digest, done.answer))
         if self._backhaul and (back_us := self._backhaul.carry_result(now_us, upload, member.node)):

@@ -1,6 +1,7 @@
 """The workers: which are alive, and which are awake."""
 
-from collections.abc import Collection, Mapping
+import math
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
@@ -8,6 +9,7 @@ from edgerig_gateway.dispatch.contract import Node, Request
 from edgerig_gateway.settings import MAX_WORKERS
 from edgerig_protocol import wire
 from edgerig_protocol.messages import Offer
+from edgerig_protocol.tasks import TaskKind, run_s
 from edgerig_recording.fog_rows import WorkerFrameRow, WorkerRow
 from edgerig_recording.row_buffer import RowBuffer
 
@@ -28,14 +30,26 @@ class PooledWorker:
     slowdown: float = 1.0  # its measured time for a task, over the advertised one
     # By kind: the least that was measured, and at most 1.
     best_slowdowns: dict[str, float] = field(default_factory=dict)
+    measured_us: float = -math.inf  # when it last finished a task
     busy_us: int = 0
     awake_us: int = 0
     parked_us: int = 0
 
-    def measure(self, run_us: int, request: Request) -> None:
+    def measure(self, now_us: int, run_us: int, request: Request) -> None:
+        self.measured_us = now_us
         slowdown = max(run_us, 1) / max(self.node.run_us(request), 1)
         self.slowdown += SMOOTHING * (slowdown - self.slowdown)
         self.best_slowdowns[request.kind] = min(slowdown, self.best_slowdowns.get(request.kind, 1))
+
+    def task_s(self, kinds: Sequence[TaskKind | None]) -> tuple[float, ...]:
+        """One core's time for a mean task of each kind, as measured; inf if it cannot run it."""
+        offer = self.node.offer
+        return tuple(
+            self.slowdown * run_s(offer.board, kind.cost)
+            if kind and (offer.assignments if kind.is_work else kind.name in offer.kinds)
+            else math.inf
+            for kind in kinds
+        )
 
     def too_slow_for(self, request: Request, now_us: int) -> bool:
         """Whether its answer would be late even with no queue, at the best speed that it has shown.

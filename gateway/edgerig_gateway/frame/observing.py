@@ -11,10 +11,12 @@ from edgerig_gateway.devices import links
 from edgerig_gateway.devices.session import DONE, Session
 from edgerig_gateway.dispatch.worker_pool import PooledWorker
 from edgerig_gateway.frame.capacity import Capacity, Computing, Sending
+from edgerig_gateway.frame.fog_room import Fog, Room
 from edgerig_gateway.offloading.channels import shared_channels
 from edgerig_gateway.offloading.contract import Bools, KindTable, Observation, WorkerLoad
 from edgerig_gateway.offloading.problems import linear_problem
 from edgerig_gateway.settings import GatewaySettings
+from edgerig_protocol.board import Board
 from edgerig_protocol.messages import State
 from edgerig_protocol.tasks import TaskKind, run_s
 from edgerig_recording.problem_rows import ProblemRow
@@ -43,6 +45,8 @@ class _DeviceInputs(NamedTuple):
     rssi_dbm: float
     gain: float
     energy_j: float
+    income_j: float
+    capacity_j: float
     backlog_tasks: float
     backlog_bits: float
     radio_w: float
@@ -61,13 +65,15 @@ def observe(
     sessions: Sequence[Session],
     expected: Mapping[str, Sequence[float]],
     workers: Sequence[PooledWorker] = (),
-    worker_names: Collection[str] = (),
+    worker_names: Collection[str] | None = None,
     forecast_tasks: float | None = None,
 ) -> Situation:
     """`sessions` are those that reported for `frame`: at least one.
 
     `expected` has the coming tasks of each kind, for the devices that start tasks on arrival.
+    Without `worker_names`, the fog is unlimited.
     """
+    fog = Fog(settings, frame, workers)
     reports = [(each, each.state) for each in sessions if each.state]
     devices = tuple(session.name for session, _ in reports)
     own_kinds = [() if _is_idle(settings, session) else session.kinds for session, _ in reports]
@@ -77,12 +83,14 @@ def observe(
     columns = [[names.index(kind.name) for kind in kinds] for kinds in own_kinds]
     cells = [[_ABSENT_KIND] * len(names) for _ in reports]
     for row, places, (session, state) in zip(cells, columns, reports, strict=True):
-        own = _kind_cells(settings, frame, session, state, expected.get(session.name))
+        own = _kind_cells(
+            settings, frame, session, state, expected.get(session.name), fog.reference
+        )
         for place, cell in zip(places, own, strict=False):
             row[place] = cell
     table = np.array(cells, dtype=np.float64).transpose(2, 0, 1).copy()
     inputs = np.array([_device_inputs(settings, *each) for each in reports], np.float64).T.copy()
-    table.flags.writeable = inputs.flags.writeable = False  # the grants follow from these too
+    inputs.flags.writeable = False  # the grants follow from these too
     by_kind = KindTable(table[0] > 0, *table[1:])
     claims = dict(zip(_DeviceInputs._fields, inputs, strict=True))
 
@@ -90,6 +98,15 @@ def observe(
     wire_bps, overhead_bytes, claims["control_s"] = np.array(predicted, np.float64).T.copy()
     claims["control_s"].flags.writeable = False
     on_arrival = np.array([session.starts_on_arrival for session, _ in reports])
+    air_bits = by_kind.task_bits + by_kind.result_bits + 8 * overhead_bytes[:, None]
+    with np.errstate(divide="ignore"):
+        np.divide(air_bits, wire_bps[:, None], out=by_kind.task_air_s, where=by_kind.present)
+    kinds = [met.get(name) for name in names]
+    access_points = tuple(session.access_point for session, _ in reports)
+    room = Room(math.inf, by_kind.task_fog_s)
+    if worker_names is not None:
+        room = fog.room(kinds, by_kind, access_points, on_arrival)
+    by_kind.task_fog_s[:] = room.task_s
     capacity = Capacity(
         frame_s=settings.frame_s,
         most_budget_j=settings.most_budget_j,
@@ -103,7 +120,7 @@ def observe(
     )
     kept = capacity.computing(1.0, claims["energy_j"], [None] * len(devices))
     sent = capacity.sending(1.0)
-    for shared in (*kept, sent.link_bps, sent.mix.bits, by_kind.present):
+    for shared in (*kept, sent.link_bps, sent.mix.bits, *by_kind):
         shared.flags.writeable = False
     numbers, most = [session.channel for session, _ in reports], settings.channel.airtime
     channels = shared_channels(numbers, claims["control_s"], settings.frame_s, most)
@@ -114,7 +131,7 @@ def observe(
         devices=devices,
         airtime=airtime,
         channels=channels,
-        access_points=tuple(session.access_point for session, _ in reports),
+        access_points=access_points,
         **claims,
         deadline_s=by_kind.queue_deadline_s.min(axis=1),
         demand_bits=sent.mix.bits,
@@ -124,7 +141,8 @@ def observe(
         last_offloaded=np.array([_offloaded(session) for session, _ in reports]),
         kinds=names,
         by_kind=by_kind,
-        workers=tuple(_worker_load(each, [met.get(name) for name in names]) for each in workers),
+        workers=tuple(_worker_load(each, kinds) for each in workers),
+        fog_room_s=room.room_s,
         forecast_tasks=forecast_tasks,
         problem=linear_problem(
             devices=devices,
@@ -139,7 +157,7 @@ def observe(
             **{name: claims[name] for name in ("gain", "energy_j", "radio_w")},
         ),
     )
-    return Situation(seen, capacity, kept, sent, on_arrival, columns, worker_names)
+    return Situation(seen, capacity, kept, sent, on_arrival, columns, worker_names or ())
 
 
 def _is_idle(settings: GatewaySettings, session: Session) -> bool:
@@ -165,6 +183,8 @@ def _device_inputs(settings: GatewaySettings, session: Session, state: State) ->
         rssi_dbm=math.nan if rssi_dbm is None else rssi_dbm,
         gain=0.0 if rssi_dbm is None else links.gain(channel, rssi_dbm),
         energy_j=state.budget_j,
+        income_j=math.nan if state.income_j is None else state.income_j,
+        capacity_j=settings.most_budget_j,
         backlog_tasks=state.backlog_tasks,
         backlog_bits=8 * state.backlog_bytes,
         radio_w=board.radio_w,
@@ -184,6 +204,7 @@ def _kind_cells(
     session: Session,
     state: State,
     expected: Sequence[float] | None,
+    reference: Board | None,
 ) -> list[tuple[float, ...]]:
     """The fields of `KindTable` for each of one device's kinds."""
     board, kinds = session.hello.board, session.kinds
@@ -198,6 +219,7 @@ def _kind_cells(
         local_s = state.backlog_tasks * run_s(board, kinds[0].cost)
         queues = [(state.backlog_tasks, 8 * state.backlog_bytes, local_s, left_s)]
     queues += [(0, 0, 0, math.inf)] * (len(kinds) - len(queues))
+    window_s = (settings.frame_us - (0 if session.starts_on_arrival else settings.slots_us)) / 1e6
     return [
         (
             True,
@@ -205,11 +227,15 @@ def _kind_cells(
             tasks,
             8 * kind.size_bytes,
             8 * kind.result_bytes,
-            run_s(board, kind.cost),
+            task_s,
             kind.deadline_us / 1e6,
             kind.weight,
+            board.local_cost(task_s, state.budget_j, window_s).joules,
+            run_s(reference, kind.cost) if reference else 0.0,
+            0.0,  # the airtime follows from the link
         )
         for kind, queue, tasks in zip(kinds, queues, expected or [0] * len(kinds), strict=False)
+        for task_s in [run_s(board, kind.cost)]
     ]
 
 
@@ -220,12 +246,7 @@ def _seconds(time_us: int | None) -> float:
 def _worker_load(worker: PooledWorker, kinds: Sequence[TaskKind | None]) -> WorkerLoad:
     node, offer, slowdown = worker.node, worker.node.offer, worker.slowdown
     held_us = sum(node.run_us(placed.request) for placed in node.held.values())
-    task_s = tuple(
-        slowdown * run_s(offer.board, kind.cost)
-        if kind and (offer.assignments if kind.is_work else kind.name in offer.kinds)
-        else math.inf
-        for kind in kinds
-    )
+    task_s = worker.task_s(kinds)
     load = node.cores, len(node.held), slowdown * held_us / 1e6 / node.cores
     return WorkerLoad(
         node.name, offer.place, *load, slowdown, offer.link_us / 1e6, task_s, node.access_point

@@ -87,6 +87,9 @@ class KindTable(NamedTuple):
     task_local_s: Floats
     task_deadline_s: Floats
     weight: Floats  # multiplies the device's
+    task_local_j: Floats  # to compute it. A board that scales its clock spreads its budget
+    task_fog_s: Floats  # what it takes of `fog_room_s`; inf if no worker could return it in time
+    task_air_s: Floats  # its airtime, with its result and overhead; inf with no link
 
 
 @dataclass(frozen=True, slots=True)
@@ -105,6 +108,8 @@ class Observation:
     rssi_dbm: Floats  # NaN in a gap
     gain: Floats
     energy_j: Floats  # what it may spend
+    income_j: Floats  # what it reported for this frame, which is part of `energy_j`; NaN if unknown
+    capacity_j: Floats  # the size of its store
     backlog_tasks: Floats
     backlog_bits: Floats
     deadline_s: Floats  # from the frame's start to its most urgent deadline; inf with no backlog
@@ -126,6 +131,9 @@ class Observation:
     last_dropped_tasks: Floats
     last_energy_j: Floats
     workers: tuple[WorkerLoad, ...]  # those that can take tasks
+    # The work that they can still take on in this frame and finish in time, in seconds of one
+    # reference core. `by_kind.task_fog_s` is in the same unit.
+    fog_room_s: float
     forecast_tasks: float | None  # expected arrivals in a coming frame, over all devices
     problem: Problem  # all of the above that the utility depends on, as the solvers read it
 
