@@ -26,7 +26,15 @@ def fog_worker(name, board="pi-3b+", state="awake", wake_s=2, held=0, room=64, s
 def demand(frame, arrivals_us, granted=0, granted_urgent=0, fog=()):
     """`arrivals_us` is by device. A device named "urgent" is."""
     devices = tuple(
-        DeviceDemand(name, 1 if name == "urgent" else 0.5, 4096, 10, tuple(own), frame * SECOND_US)
+        DeviceDemand(
+            name,
+            1 if name == "urgent" else 0.5,
+            4096,
+            10,
+            tuple(own),
+            frame * SECOND_US,
+            arrival_kinds=(0,) * len(own),
+        )
         for name, own in arrivals_us.items()
     )
     return Demand(frame, SECOND_US, devices, granted, granted_urgent, tuple(fog))

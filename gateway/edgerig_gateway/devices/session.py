@@ -44,6 +44,7 @@ class Session:
     on_tasks: "Callable[[Session], None] | None" = None
     silent: bool = False
     arrivals_us: list[int] = field(default_factory=list)  # that no forecast has seen
+    arrival_kinds: list[int] = field(default_factory=list)  # of those, as places in `kinds`
     network: Network = field(default_factory=Network)
     reported_access_point: str | None = None  # the last that it named
     logged_frame: int = -1  # arrivals are known up to its start
@@ -51,11 +52,13 @@ class Session:
     slot: Slot | None = None  # of that order
     ordered: bool = False  # by this gateway, which may have taken over from another
     kinds: tuple[TaskKind, ...] = field(init=False)
+    kind_names: tuple[str, ...] = field(init=False)
     usual: Details = field(init=False)
     created_tasks: list[int] = field(init=False)  # by kind, since this gateway started
 
     def __post_init__(self) -> None:
         self.kinds = self.hello.task_kinds
+        self.kind_names = tuple(kind.name for kind in self.kinds)
         self.usual, self.created_tasks = usual_details(self.kinds), [0] * len(self.kinds)
 
     @property
@@ -181,6 +184,7 @@ class Session:
                 self.created_tasks[details.kind] += 1
                 arrival_us = log.frame * frame_us - created.age_us
                 self.arrivals_us.append(arrival_us)
+                self.arrival_kinds.append(details.kind)
                 open_tasks[seq] = deadline_us = arrival_us + kind.deadline_us
                 when = first_frame, created.reading, arrival_us, deadline_us
                 body = details.size_bytes, weight * kind.weight, created.digest

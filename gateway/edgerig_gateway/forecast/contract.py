@@ -1,12 +1,15 @@
 """What the gateway tells a provisioner each frame, and what it gets back."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import NamedTuple, Protocol
 
-from edgerig_gateway.forecast.requests import Floats
+from edgerig_gateway.forecast.requests import Floats, Labels
+from edgerig_gateway.offloading.contract import LATER_FRAMES
 from edgerig_protocol.messages import Offer
-from edgerig_protocol.tasks import TaskCost, repeats_cost
+from edgerig_protocol.tasks import DEFAULT_KIND, TaskCost, repeats_cost
+
+# The frame in which a forecast is made, the next one, and the later frames of that one's plan.
+PLANNED_FRAMES = 2 + LATER_FRAMES
 
 
 class DeviceDemand(NamedTuple):
@@ -21,6 +24,8 @@ class DeviceDemand(NamedTuple):
     # If it lists kinds: how many of each it offloads, as weights, and each one's mean cost.
     listed_costs: tuple[tuple[float, TaskCost], ...] = ()
     starts_on_arrival: bool = False
+    kinds: tuple[str, ...] = (DEFAULT_KIND,)
+    arrival_kinds: tuple[int, ...] = ()  # for each of `arrivals_us`, its place in `kinds`
 
     @property
     def costs(self) -> tuple[tuple[float, TaskCost], ...]:
@@ -56,18 +61,28 @@ class Demand:
 
 
 @dataclass(frozen=True, slots=True)
+class ArrivalForecast:
+    """A row for each device and kind, as in `Streams`, and a column for each frame asked about."""
+
+    tasks: Floats  # that will arrive. NaN for a device that has not been watched yet
+    # Three tables a, b and c. Once the frame has ended, a + b·own + c·fleet is a better forecast:
+    # own is the row's arrivals in that frame, and fleet is their mean over all rows of its kind.
+    revision: Floats | None = None
+
+
+@dataclass(frozen=True, slots=True)
 class Provision:
     for_frame: int
     tasks: float | None  # expected in that frame, over all devices; None before a first forecast
     urgent_tasks: float | None
     awake: frozenset[str]  # the other fog workers are parked once they have drained
     reserved_share: float  # of each fog worker's room, for urgent tasks alone
-    device_tasks: Mapping[str, float] = field(default_factory=dict)  # if a forecast gave `tasks`
+    forecast: ArrivalForecast | None = None  # its first columns are the `PLANNED_FRAMES`
 
 
 class Forecast(Protocol):
-    def tasks(self, demand: Demand, frame: int) -> Floats | None:
-        """For each of `demand.devices`, the tasks that the coming `frame` will be first to see.
+    def arrivals(self, demand: Demand, ahead: Labels) -> ArrivalForecast | None:
+        """The tasks that will arrive during each of the frames `demand.frame + ahead`.
 
         Called once a frame. None while it has seen too little.
         """

@@ -9,8 +9,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from edgerig_gateway.forecast.contract import Demand
-from edgerig_gateway.forecast.requests import TASKS, Floats, count_tasks, requests_of
+from edgerig_gateway.forecast.contract import Demand, DeviceDemand
+from edgerig_gateway.forecast.requests import TASKS, Floats, Labels, count_tasks, requests_of
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,6 +22,7 @@ class ArrivalHistory:
     until_us: float
     size_bits: int
     urgent: bool
+    kinds: Labels  # of each arrival
 
     def requests(self, window_us: float, windows: int, back_us: float = 0) -> Floats:
         """Those up to `back_us` ago, oldest first. One not wholly watched has a NaN count."""
@@ -36,6 +37,20 @@ class ArrivalHistory:
     def tasks_per_us(self) -> float:
         return len(self.times_us) / max(1.0, self.until_us - self.from_us)
 
+    def kind_shares(self, kinds: int) -> Floats:
+        """Equal, if nothing has come."""
+        counts = np.bincount(self.kinds, minlength=kinds)[:kinds]
+        return np.asarray(counts / counts.sum() if counts.any() else np.full(kinds, 1 / kinds))
+
+
+def watched_from(device: DeviceDemand, frame_us: int) -> int:
+    """The first frame whose arrivals are known, for a device that is new to the forecast.
+
+    One that starts tasks on arrival has none in its first report, whatever its rate.
+    """
+    is_blank = device.starts_on_arrival and not device.arrivals_us
+    return device.known_until_us // frame_us - (not is_blank)
+
 
 def follow(
     known: dict[str, ArrivalHistory], demand: Demand, keep_us: float
@@ -44,11 +59,13 @@ def follow(
     followed = {}
     for device in demand.devices:
         old, until_us = known.get(device.name), device.known_until_us
-        times_us = np.sort(np.append(old.times_us if old else [], device.arrivals_us))
-        from_us = max(old.from_us if old else until_us - demand.frame_us, until_us - keep_us)
-        kept_us = times_us[times_us.searchsorted(from_us) :]
+        times_us = np.append(old.times_us if old else [], device.arrivals_us)
+        kinds = np.append(old.kinds if old else [], device.arrival_kinds).astype(np.intp)
+        first_us = old.from_us if old else watched_from(device, demand.frame_us) * demand.frame_us
+        from_us, order = max(first_us, until_us - keep_us), np.argsort(times_us)
+        kept = order[times_us[order].searchsorted(from_us) :]
         followed[device.name] = ArrivalHistory(
-            kept_us, from_us, until_us, device.size_bits, device.urgent
+            times_us[kept], from_us, until_us, device.size_bits, device.urgent, kinds[kept]
         )
     return followed
 

@@ -7,10 +7,10 @@ from typing import Annotated
 import numpy as np
 from annotated_types import Interval
 
-from edgerig_gateway.forecast.contract import Demand
+from edgerig_gateway.forecast.contract import ArrivalForecast, Demand
 from edgerig_gateway.forecast.history import ArrivalHistory, follow, histories
 from edgerig_gateway.forecast.model import KIND, ForecastModel
-from edgerig_gateway.forecast.requests import FEATURES, TASKS, Floats
+from edgerig_gateway.forecast.requests import FEATURES, TASKS, Floats, Labels
 from edgerig_gateway.models.file import ModelFile, parse_model
 from edgerig_protocol.errors import InputError
 
@@ -19,16 +19,18 @@ _JUDGED_DEVICES = 64
 _LEAST_JUDGED = 24  # requests
 
 
-def _frame_tasks(
+def _steady_forecast(
+    demand: Demand,
+    ahead: Labels,
     devices: list[ArrivalHistory],
     window_us: float,
     windows: int,
     next_tasks: Callable[[Floats], Floats],
-    frame_us: int,
-) -> Floats | None:
-    """Each device's tasks in a frame, at the rate that `next_tasks` gives its next window.
+) -> ArrivalForecast | None:
+    """Every frame ahead has the rate that `next_tasks` gives a device's next window.
 
-    A device that has yet to fill a window keeps its rate so far. None until one has filled it.
+    It is divided among the device's kinds as its past arrivals were. A device that has yet to fill
+    a window keeps its rate so far. None until one has filled it.
     """
     if not devices:
         return None
@@ -38,7 +40,11 @@ def _frame_tasks(
         return None
     rates: Floats = np.array([device.tasks_per_us for device in devices])
     rates[known] = next_tasks(past[known]) / window_us
-    return rates * frame_us
+    tasks = [
+        rate * demand.frame_us * history.kind_shares(len(device.kinds))
+        for rate, history, device in zip(rates, devices, demand.devices, strict=True)
+    ]
+    return ArrivalForecast(np.repeat(np.concatenate(tasks)[:, None], len(ahead), axis=1))
 
 
 def mean_tasks(past: Floats) -> Floats:
@@ -58,11 +64,11 @@ class WindowForecaster:
         self._window_us, self._windows, self._next_tasks = window_us, windows, next_tasks
         self._devices: dict[str, ArrivalHistory] = {}
 
-    def tasks(self, demand: Demand, frame: int) -> Floats | None:
+    def arrivals(self, demand: Demand, ahead: Labels) -> ArrivalForecast | None:
         window_us, windows = self._window_us, self._windows
         self._devices = follow(self._devices, demand, windows * window_us)
         devices = list(self._devices.values())
-        return _frame_tasks(devices, window_us, windows, self._next_tasks, demand.frame_us)
+        return _steady_forecast(demand, ahead, devices, window_us, windows, self._next_tasks)
 
 
 class ModelForecaster:
@@ -75,12 +81,12 @@ class ModelForecaster:
         self._devices: dict[str, ArrivalHistory] = {}
         self.use(model, self.load(model))
 
-    def tasks(self, demand: Demand, frame: int) -> Floats | None:
+    def arrivals(self, demand: Demand, ahead: Labels) -> ArrivalForecast | None:
         loaded = self._loaded
         window_us = self._window_us(loaded)
         self._devices = follow(self._devices, demand, (loaded.history + JUDGED_WINDOWS) * window_us)
         devices = list(self._devices.values())
-        return _frame_tasks(devices, window_us, loaded.history, loaded.tasks, demand.frame_us)
+        return _steady_forecast(demand, ahead, devices, window_us, loaded.history, loaded.tasks)
 
     def load(self, model: ModelFile) -> ForecastModel:
         loaded = ForecastModel(parse_model(model.content, model.source, KIND, FEATURES))

@@ -6,8 +6,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from edgerig_gateway.forecast.contract import Demand, FogWorker, Forecast, Provision
+from edgerig_gateway.forecast.contract import (
+    PLANNED_FRAMES,
+    ArrivalForecast,
+    Demand,
+    FogWorker,
+    Forecast,
+    Provision,
+)
 from edgerig_gateway.forecast.requests import Floats
+from edgerig_gateway.forecast.streams import Streams
 from edgerig_protocol.tasks import TaskCost, run_s
 
 MOST_RESERVED_SHARE = 0.5
@@ -77,16 +85,13 @@ class FogProvisioner:
         lead = max(1, math.ceil(wake_us / demand.frame_us))
         self._arrived.append(_totals(demand, [len(each.arrivals_us) for each in demand.devices]))
         self._granted.append(np.array([demand.granted_tasks, demand.granted_urgent_tasks]))
-        by_device = self._forecast.tasks(demand, demand.frame + lead) if self._forecast else None
-        device_tasks = {}
-        if by_device is None:
+        ahead = np.array([*range(PLANNED_FRAMES), lead - 1, lead])
+        forecast = self._forecast.arrivals(demand, ahead) if self._forecast else None
+        if forecast is None:
             tasks, urgent_tasks = self._arrived[-1].tolist() if not self._forecast else (None, None)
             load = np.array([demand.granted_tasks, 0])
         else:
-            expected = _totals(demand, by_device)
-            device_tasks = {
-                each.name: float(n) for each, n in zip(demand.devices, by_device, strict=True)
-            }
+            expected = _totals(demand, _starting_at_lead(demand, forecast))
             (tasks, urgent_tasks), load = expected.tolist(), expected * self._offloaded_shares()
         self._plans.append(float(load[0]))
         while len(self._plans) > lead:
@@ -105,13 +110,21 @@ class FogProvisioner:
         if demand.frame % (_RECHECK_EVERY_FRAMES + lead) < _RECHECK_FRAMES + lead:
             awake |= {worker.name: worker for worker in _fallen(demand.fog, list(awake.values()))}
         return Provision(
-            demand.frame + lead, tasks, urgent_tasks, frozenset(awake), reserved, device_tasks
+            demand.frame + lead, tasks, urgent_tasks, frozenset(awake), reserved, forecast
         )
 
     def _offloaded_shares(self) -> Floats:
         """A forecast is of arrivals, and the policy sends only some of those to the fog."""
         arrived, granted = np.sum(self._arrived, axis=0), np.sum(self._granted, axis=0)
         return np.asarray(np.where(arrived > 0, np.minimum(granted / np.maximum(arrived, 1), 1), 1))
+
+
+def _starting_at_lead(demand: Demand, forecast: ArrivalForecast) -> Floats:
+    """By device. In the slotted model, a frame starts the tasks that came in the one before."""
+    streams = Streams(demand.devices)
+    tasks = np.where(streams.starts_on_arrival, forecast.tasks[:, -1], forecast.tasks[:, -2])
+    by_device = np.bincount(streams.devices, np.nan_to_num(tasks), len(demand.devices))
+    return np.asarray(by_device, dtype=np.float64)
 
 
 def _fallen(fog: Sequence[FogWorker], awake: Sequence[FogWorker]) -> list[FogWorker]:

@@ -13,6 +13,7 @@ from edgerig_gateway.forecast.contract import (
     Provision,
     Provisioner,
 )
+from edgerig_gateway.forecast.next_frames import NextFrames
 from edgerig_protocol.machine import Action, Job, JobDone
 from edgerig_protocol.tasks import TaskCost
 from edgerig_recording.device_rows import GrantRow
@@ -26,14 +27,18 @@ class WorkerScaler:
     ) -> None:
         self._provisioner, self._frame_us = provisioner, frame_us
         self._pool, self._buffer = pool, buffer
-        self.busy = False
+        self._asked: Demand | None = None  # what the provisioner is working on
         self._named: set[str] = set()  # by the standing orders, so they stay awake
         self.expected_tasks: float | None = None
-        self._forecasts: dict[int, Mapping[str, float]] = {}  # each device's tasks, by frame
+        self._next_frames: NextFrames | None = None
 
-    def forecast_for(self, frame: int) -> Mapping[str, float]:
-        """Each device's forecast tasks in this frame. Empty if no forecast was made for it."""
-        return self._forecasts.get(frame, {})
+    @property
+    def busy(self) -> bool:
+        return self._asked is not None
+
+    def forecast_for(self, frame: int, sessions: Sequence[Session]) -> dict[str, list[list[float]]]:
+        """The expected and the later tasks of each kind, for the devices that were forecast."""
+        return self._next_frames.for_frame(frame, sessions) if self._next_frames else {}
 
     def ask(
         self,
@@ -48,17 +53,17 @@ class WorkerScaler:
         demand = self._demand(sessions, grants, sent_bytes) if self._provisioner else None
         for session in sessions.values():
             session.arrivals_us.clear()
+            session.arrival_kinds.clear()
         if self._provisioner is None or demand is None:
             return []
-        self.busy = True
+        self._asked = demand
         return [Job("forecast", demand.frame, partial(self._provisioner.provide, demand))]
 
     def answered(self, now_us: int, job: JobDone) -> None:
-        self.busy = False
-        provision = cast(Provision, job.value)
+        demand, self._asked, provision = self._asked, None, cast(Provision, job.value)
+        assert demand is not None
         self.expected_tasks = provision.tasks
-        self._forecasts = {f: tasks for f, tasks in self._forecasts.items() if f >= job.number}
-        self._forecasts[provision.for_frame] = provision.device_tasks
+        self._next_frames = NextFrames(demand, provision.forecast) if provision.forecast else None
         awake = self._pool.with_one_at_each_access_point(provision.awake)
         self._pool.keep_awake(now_us, awake | self._named, provision.reserved_share)
         expected = provision.for_frame, provision.tasks, provision.urgent_tasks
@@ -117,6 +122,5 @@ def _device_demand(session: Session, weight: float, frame_us: int) -> DeviceDema
         air_bytes = sum(count * (kind.size_bytes + kind.result_bytes) for count, kind in mix)
         size_bytes = max(1, round(air_bytes / sum(counts)))
     arrivals = tuple(session.arrivals_us), session.logged_frame * frame_us
-    return DeviceDemand(
-        session.name, weight, size_bytes, hello.repeat, *arrivals, costs, session.starts_on_arrival
-    )
+    kinds = session.starts_on_arrival, session.kind_names, tuple(session.arrival_kinds)
+    return DeviceDemand(session.name, weight, size_bytes, hello.repeat, *arrivals, costs, *kinds)

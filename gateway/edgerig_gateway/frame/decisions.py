@@ -37,7 +37,7 @@ class Decisions:
             self._settings,
             frame,
             reporters,
-            self._rates.expected(reporters, scaler.forecast_for(frame)),
+            self._rates.expected(reporters, scaler.forecast_for(frame, reporters)),
             [pool.members[node.name] for node in pool.usable(now_us)],
             tuple(pool.members),
             scaler.expected_tasks,

@@ -63,14 +63,14 @@ def observe(
     settings: GatewaySettings,
     frame: int,
     sessions: Sequence[Session],
-    expected: Mapping[str, Sequence[float]],
+    expected: Mapping[str, Sequence[tuple[float, float]]],
     workers: Sequence[PooledWorker] = (),
     worker_names: Collection[str] | None = None,
     forecast_tasks: float | None = None,
 ) -> Situation:
     """`sessions` are those that reported for `frame`: at least one.
 
-    `expected` has the coming tasks of each kind, for the devices that start tasks on arrival.
+    `expected` has each device's `expected_tasks` and `later_tasks`, kind by kind.
     Without `worker_names`, the fog is unlimited.
     """
     fog = Fog(settings, frame, workers)
@@ -203,7 +203,7 @@ def _kind_cells(
     frame: int,
     session: Session,
     state: State,
-    expected: Sequence[float] | None,
+    expected: Sequence[tuple[float, float]] | None,
     reference: Board | None,
 ) -> list[tuple[float, ...]]:
     """The fields of `KindTable` for each of one device's kinds."""
@@ -224,7 +224,7 @@ def _kind_cells(
         (
             True,
             *queue,
-            tasks,
+            *tasks,
             8 * kind.size_bytes,
             8 * kind.result_bytes,
             task_s,
@@ -234,7 +234,9 @@ def _kind_cells(
             run_s(reference, kind.cost) if reference else 0.0,
             0.0,  # the airtime follows from the link
         )
-        for kind, queue, tasks in zip(kinds, queues, expected or [0] * len(kinds), strict=False)
+        for kind, queue, tasks in zip(
+            kinds, queues, expected or [(0, 0)] * len(kinds), strict=False
+        )
         for task_s in [run_s(board, kind.cost)]
     ]
 

@@ -84,6 +84,7 @@ class _Recent:
     frames: float = 0.0
     tasks: dict[str, float] = field(default_factory=dict)  # by kind
     stated_frames: float = 1.0  # a kind's stated rate counts as one frame before the first
+    from_start: bool = False  # it reported in frame 0
 
 
 class ArrivalRates:
@@ -98,31 +99,33 @@ class ArrivalRates:
                 recent.frames = recent.frames * RATE_DECAY + 1
                 recent.stated_frames *= RATE_DECAY
                 recent.tasks = {kind: tasks * RATE_DECAY for kind, tasks in recent.tasks.items()}
+            elif type(row) is InputRow:
+                recent = self._recent[row.device]
+                recent.from_start = recent.from_start or row.frame == 0
             elif type(row) is ArrivalRow:
                 tasks = self._recent[row.device].tasks
                 tasks[row.kind] = tasks.get(row.kind, 0) + 1
 
     def expected(
-        self, sessions: Iterable[Session], forecast: Mapping[str, float]
-    ) -> dict[str, list[float]]:
-        """The coming frame's tasks of each kind, for each device that starts tasks on arrival.
+        self, sessions: Iterable[Session], forecast: Mapping[str, Sequence[Sequence[float]]]
+    ) -> dict[str, list[tuple[float, float]]]:
+        """Each device's `expected_tasks` and `later_tasks`, kind by kind.
 
-        A `forecast` of a device's tasks is divided among its kinds by their recent rates.
+        They are its `forecast` if it has one, and else its recent rates.
         """
         expected = {}
         for session in sessions:
-            if session.starts_on_arrival:
-                tasks = self._tasks_a_frame(session)
-                if (total := forecast.get(session.name)) is not None:
-                    parts = tasks if any(tasks) else [1.0] * len(tasks)
-                    tasks = [total * (part / sum(parts)) for part in parts]
-                expected[session.name] = [min(each, MAX_TASKS) for each in tasks]
+            pairs = forecast.get(session.name) or [(n, n) for n in self._tasks_a_frame(session)]
+            most_now = MAX_TASKS if session.starts_on_arrival else 0
+            expected[session.name] = [(min(n, most_now), min(m, MAX_TASKS)) for n, m in pairs]
         return expected
 
     def _tasks_a_frame(self, session: Session) -> list[float]:
         recent, rates = self._recent[session.name], []
         for kind in session.kinds:
             tasks, frames = recent.tasks.get(kind.name, 0.0), recent.frames
+            if recent.from_start and not session.starts_on_arrival:
+                frames += recent.stated_frames  # that report held the arrivals of frame −1
             if kind.rate_hz is not None:
                 tasks += recent.stated_frames * kind.rate_hz * self._frame_s
                 frames += recent.stated_frames

@@ -10,6 +10,8 @@ from numpy.typing import ArrayLike, NDArray
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 
+LATER_FRAMES = 6  # that `KindTable.later_tasks` looks ahead
+
 
 class SharedChannel(NamedTuple):
     """A WiFi channel and the devices on it, at whichever access point."""
@@ -81,6 +83,7 @@ class KindTable(NamedTuple):
     queue_local_s: Floats  # to compute them all, on one of its cores at the full clock
     queue_deadline_s: Floats  # from the frame's start to the first deadline; inf with no task
     expected_tasks: Floats  # that will arrive and may start in this frame
+    later_tasks: Floats  # the same for the `LATER_FRAMES` after this one, as a mean for one frame
     # A mean task.
     task_bits: Floats
     result_bits: Floats

@@ -1,5 +1,6 @@
 """Making a forecaster, built in or a user's own, and the provisioner that acts on it."""
 
+from collections import Counter
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, Protocol
@@ -10,11 +11,11 @@ from numpy.typing import ArrayLike
 from edgerig.plugins.options import make_with_options, refuse_unknown, typed_options
 from edgerig.scenario.definition import Scenario
 from edgerig_agent.feed import Feed
-from edgerig_gateway.forecast.contract import Demand, Provisioner
+from edgerig_gateway.forecast.contract import ArrivalForecast, Demand, DeviceDemand, Provisioner
 from edgerig_gateway.forecast.methods import WindowForecaster
 from edgerig_gateway.forecast.model import KIND, shipped_forecast_path
 from edgerig_gateway.forecast.provisioning import FogProvisioner
-from edgerig_gateway.forecast.requests import TASKS, Floats
+from edgerig_gateway.forecast.requests import TASKS, Floats, Labels
 from edgerig_gateway.models.file import ModelFile, read_model
 from edgerig_gateway.models.swaps import ModelUser
 from edgerig_gateway.registry import FORECASTERS
@@ -40,21 +41,26 @@ class Oracle:
                 "the scenario again, or choose another forecast.method"
             )
         self._feeds = feeds
+        self._counts: dict[tuple[str, int], Counter[int]] = {}  # by device and frame, then kind
 
-    def tasks(self, demand: Demand, frame: int) -> Floats:
+    def arrivals(self, demand: Demand, ahead: Labels) -> ArrivalForecast:
         """A device that the scenario does not list is taken to go on as it is."""
-        return np.array(
-            [
-                len(
-                    feed.arrivals(frame + device.starts_on_arrival, demand.frame_us)
-                    if feed
-                    else device.arrivals_us
-                )
-                for device in demand.devices
-                for feed in [self._feeds.get(device.name)]
-            ],
-            dtype=np.float64,
-        )
+        self._counts = {key: each for key, each in self._counts.items() if key[1] >= demand.frame}
+        rows = []
+        for device in demand.devices:
+            counts = [
+                self._count(device, demand.frame + k, demand.frame_us) for k in ahead.tolist()
+            ]
+            rows += [[each[kind] for each in counts] for kind in range(len(device.kinds))]
+        return ArrivalForecast(np.array(rows, dtype=np.float64).reshape(-1, len(ahead)))
+
+    def _count(self, device: DeviceDemand, frame: int, frame_us: int) -> Counter[int]:
+        feed, key = self._feeds.get(device.name), (device.name, frame)
+        if feed is None:
+            return Counter(device.arrival_kinds)
+        if key not in self._counts:
+            self._counts[key] = Counter(task.kind for task in feed.arrivals(frame + 1, frame_us))
+        return self._counts[key]
 
 
 def checked_forecast(forecaster: Forecaster) -> Callable[[Floats], Floats]:

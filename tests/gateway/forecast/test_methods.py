@@ -18,6 +18,11 @@ from edgerig_protocol.errors import InputError
 SHIPPED = read_model(shipped_forecast_path(), "forecast")
 
 
+def next_tasks(forecaster, demand):
+    forecast = forecaster.arrivals(demand, np.array([1]))
+    return forecast and forecast.tasks[:, 0]
+
+
 def with_scaling(**entries):
     return replace(SHIPPED, card=replace(SHIPPED.card, scaling=SHIPPED.card.scaling | entries))
 
@@ -41,16 +46,18 @@ def test_windows_hold_exactly_their_arrivals_however_they_fall_across_frames(tim
 def test_a_device_that_was_silent_is_not_taken_to_have_had_no_demand():
     forecast = WindowForecaster(SECOND_US, 8, mean_tasks)
     for frame in range(8):
-        tasks = forecast.tasks(demand(frame, {} if 3 <= frame < 7 else {"a": evenly(frame, 6)}), 0)
+        tasks = next_tasks(
+            forecast, demand(frame, {} if 3 <= frame < 7 else {"a": evenly(frame, 6)})
+        )
     assert tasks == pytest.approx([6])
 
 
 def test_there_is_no_forecast_until_a_window_fills_and_a_newcomer_keeps_its_rate():
     forecast = WindowForecaster(2.5 * SECOND_US, 1, mean_tasks)
-    assert forecast.tasks(demand(0, {"a": evenly(0, 4)}), 2) is None
-    assert forecast.tasks(demand(1, {"a": evenly(1, 4)}), 3) is None
+    assert next_tasks(forecast, demand(0, {"a": evenly(0, 4)})) is None
+    assert next_tasks(forecast, demand(1, {"a": evenly(1, 4)})) is None
     both = demand(2, {"a": evenly(2, 14), "b": evenly(2, 3)})
-    assert forecast.tasks(both, 4) == pytest.approx([(2 + 4 + 14) / 2.5, 3])
+    assert next_tasks(forecast, both) == pytest.approx([(2 + 4 + 14) / 2.5, 3])
 
 
 def test_the_shipped_model_says_that_it_is_synthetic():
@@ -61,7 +68,7 @@ def test_the_shipped_model_says_that_it_is_synthetic():
 def test_the_model_forecasts_a_steady_rate_at_any_speedup_and_beyond_its_training(speedup, tasks):
     learned = ModelForecaster(SHIPPED, speedup, 1.0)
     for frame in range(18 * 300 // speedup):
-        expected = learned.tasks(demand(frame, {"a": evenly(frame, tasks)}), frame + 2)
+        expected = next_tasks(learned, demand(frame, {"a": evenly(frame, tasks)}))
     assert expected == pytest.approx([tasks], rel=0.1)
 
 
@@ -99,10 +106,10 @@ def test_recent_frames_tell_a_worse_model_from_the_one_in_use():
     assert learned.judge()(good) is None
     for frame in range(60):
         counts = rng.binomial(6, [0.3, 0.5, 0.7, 0.9])
-        learned.tasks(demand(frame, {str(i): evenly(frame, n) for i, n in enumerate(counts)}), 0)
+        next_tasks(learned, demand(frame, {str(i): evenly(frame, n) for i, n in enumerate(counts)}))
     score = learned.judge()
     before = score(good)
-    learned.tasks(demand(60, {"0": evenly(60, 50)}), 0)
+    next_tasks(learned, demand(60, {"0": evenly(60, 50)}))
     assert score(good) == before  # it is run off the loop, while frames go on
     assert score(bad) < before - learned.margin
     assert -0.35 < before < -0.15  # the counts' own deviation is about a quarter of their mean

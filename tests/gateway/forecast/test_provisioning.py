@@ -5,6 +5,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from edgerig_gateway.dispatch.contract import Node, Request
+from edgerig_gateway.forecast.contract import ArrivalForecast
 from edgerig_gateway.forecast.provisioning import FogProvisioner, enough_workers, reserved_share
 
 # At a utilisation of 0.3 a pi-3b+ takes 0.3 × 4 cores × 1 s / 24 ms = 50 tasks a frame.
@@ -16,8 +17,10 @@ class Known:
     def __init__(self, tasks):
         self._tasks = tasks
 
-    def tasks(self, demand, frame):
-        return np.array([self._tasks(frame)] * len(demand.devices), dtype=float)
+    def arrivals(self, demand, ahead):
+        """What arrives in one frame starts in the next."""
+        tasks = [self._tasks(demand.frame + frames + 1) for frames in ahead]
+        return ArrivalForecast(np.tile(tasks, (len(demand.devices), 1)).astype(float))
 
 
 def serving(forecast, tasks, frames=12):
