@@ -14,9 +14,10 @@ const TEMPLATE = {
     yaxis: AXIS,
   },
 };
-const CONFIG = { displayModeBar: false, showTips: true };
+const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: true };
 const SVG_WIDTH = 720;
 const WIDE_COLUMNS = 8;
+const LETTER_WIDTH = 6.5; // of a chart's text, in pixels, at most
 
 const byId = (id) => document.getElementById(id);
 
@@ -26,17 +27,29 @@ function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// Plotly reads some HTML in labels, links included.
+const plain = (text) => make("p", {}, text).innerHTML;
+
+// A fault's bar has its number, and its whole name where there is room.
+function nameFaults({ shapes = [], xaxis }, width) {
+  for (const bar of shapes.filter((shape) => shape.name && shape.label)) {
+    const room = ((bar.x1 - bar.x0) / (xaxis.range[1] - xaxis.range[0])) * (width - 170);
+    if (room > LETTER_WIDTH * bar.name.length) bar.label.text = bar.name;
+  }
+}
+
 // One view. The dashboard fills it again and again, and extends it in dashboard/live_card.js.
 class Card {
   constructor(name) {
     this.heading = make("h3");
     this.menu = make("select", { ariaLabel: "What to show", onchange: () => this.choose() });
     this.save = make("button", { title: "Save this chart as SVG", onclick: () => this.download() }, "SVG");
+    this.sentences = make("ul", { className: "sentences" });
     this.plot = make("div", { className: "plot" });
     this.rows = make("div", { className: "rows", tabIndex: 0 });
     this.caption = make("p", { className: "caption" });
     const header = make("header", {}, this.heading, this.menu, this.save);
-    this.element = make("section", { className: "view", id: name }, header, this.plot, this.rows, this.caption);
+    this.element = make("section", { className: "view", id: name }, header, this.sentences, this.plot, this.rows, this.caption);
     new IntersectionObserver((entries) => {
       this.inSight = entries.at(-1).isIntersecting;
       if (this.inSight && this.stale) this.draw();
@@ -45,6 +58,7 @@ class Card {
     new ResizeObserver(() => {
       if (this.width && !this.plot.hidden && this.width !== this.plot.clientWidth) requestAnimationFrame(() => this.draw());
     }).observe(this.plot);
+    new ResizeObserver(() => requestAnimationFrame(() => this.fitTable())).observe(header);
   }
 
   fill(view) {
@@ -52,7 +66,9 @@ class Card {
     this.stale = true;
     const labels = Object.keys(view.figures);
     const columns = view.table ? Object.keys(view.table.columns) : [];
-    const absent = !labels.length && !view.table;
+    const sentences = view.sentences ?? [];
+    const absent = !labels.length && !view.table && !sentences.length;
+    this.sentences.replaceChildren(...sentences.map((text) => make("li", {}, text)));
     this.heading.textContent = view.title;
     this.caption.textContent = (absent ? "No data. " : "") + view.caption;
     this.element.classList.toggle("absent", absent);
@@ -75,6 +91,7 @@ class Card {
   // Plotly's data, layout and config for the chosen figure. Plotly writes to them, so they are copies.
   figure() {
     const { data, layout } = structuredClone(this.view.figures[this.menu.value]);
+    nameFaults(layout, this.width);
     const touch = matchMedia("(pointer: coarse)").matches; // there a drag must scroll the page
     const kept = { template: TEMPLATE, uirevision: `of ${this.menu.value}`, dragmode: touch ? false : "zoom" };
     return { data, layout: { ...layout, ...kept, width: this.width }, config: CONFIG };
@@ -91,7 +108,18 @@ class Card {
 
   download() {
     const filename = [this.view.name, this.menu.value].join(" ").trim().toLowerCase().replace(/\W+/g, "-");
-    Plotly.downloadImage(this.plot, { format: "svg", width: SVG_WIDTH, height: this.plot.layout.height, filename });
+    const { data, layout } = structuredClone({ data: this.plot.data, layout: this.plot.layout });
+    const bars = (layout.shapes ?? []).filter((shape) => shape.name && shape.label);
+    for (const bar of bars) bar.label.text = bar.name.split(".")[0];
+    const lines = [plain(byId("title").textContent), ...bars.map((bar) => `Fault ${bar.name}`)];
+    const choice = this.menu.hidden ? "" : `: ${this.menu.value}`;
+    const room = 34 + 16 * lines.length;
+    const text = `<b>${plain(this.view.title + choice)}</b>`;
+    const subtitle = { text: lines.join("<br>"), font: { size: 12 } };
+    const height = layout.height + room;
+    layout.title = { text, subtitle, font: { size: 15 }, x: 0.015, y: 1 - 22 / height, yanchor: "auto" };
+    layout.margin = { ...layout.margin, t: room + 48 };
+    Plotly.downloadImage({ data, layout }, { format: "svg", width: SVG_WIDTH, height, filename });
   }
 
   tabulate() {
@@ -109,9 +137,22 @@ class Card {
     if (this.sign) rows.sort((a, b) => this.compare(a[this.sorted], b[this.sorted]));
     const body = make("tbody");
     for (const row of rows) {
-      body.append(make("tr", {}, ...row.map((value, index) => make("td", { className: className(index) }, shown(value, index)))));
+      body.append(make("tr", {}, ...row.map((value, index) => {
+        const cell = make("td", { className: className(index) }, shown(value, index));
+        cell.dataset.heading = columns[index][0];
+        return cell;
+      })));
     }
     this.rows.replaceChildren(make("table", {}, make("thead", {}, make("tr", {}, ...headings)), body));
+    this.fitTable();
+  }
+
+  // A table that is too wide for its card gives each row a block of its own.
+  fitTable() {
+    const scrolled = this.rows.scrollTop;
+    this.rows.classList.remove("stacked");
+    this.rows.classList.toggle("stacked", this.rows.scrollWidth > this.rows.clientWidth);
+    this.rows.scrollTop = scrolled;
   }
 
   sort(index) {
@@ -163,6 +204,17 @@ async function show(content, CardClass = Card) {
     await new Promise((resume) => setTimeout(resume)); // lets the reader scroll meanwhile
   }
   document.body.dataset.drawn = Number(document.body.dataset.drawn ?? 0) + 1;
+}
+
+// The browser waits for nothing before it prints, so the page takes the paper's width at once.
+for (const type of ["beforeprint", "afterprint"]) {
+  addEventListener(type, () => {
+    document.body.classList.toggle("printing", type === "beforeprint");
+    for (const card of cards.values()) {
+      card.fitTable();
+      card.draw();
+    }
+  });
 }
 
 const embedded = JSON.parse(byId("content").textContent);

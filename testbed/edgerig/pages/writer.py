@@ -21,7 +21,10 @@ if TYPE_CHECKING:
     from edgerig.experiments.document import Chart, Document, Series
 
 # Plotly styles its elements inline, and draws maps and downloads as data and blob URLs.
-_POLICY = "default-src 'none'; base-uri 'none'; style-src 'unsafe-inline'; img-src data: blob:"
+_POLICY = (
+    "default-src 'none'; base-uri 'none'; form-action 'none'; style-src 'unsafe-inline'; "
+    "img-src data: blob:"
+)
 _LIVE_ASSETS = ("dashboard/live.css", "dashboard/live_card.js", "dashboard/live.js")
 _STYLES: dict[str, dict[str, Any]] = {
     "line": {},
