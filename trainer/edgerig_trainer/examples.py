@@ -24,7 +24,7 @@ _BASE_CHANCE = 0.02
 @dataclass(frozen=True)
 class Examples:
     rows: torch.Tensor
-    priority: torch.Tensor  # what the network should answer
+    answers: torch.Tensor  # what the network should give for each row
     chance: Floats  # of being drawn into a batch; sums to 1
     digest: str
 
@@ -60,7 +60,7 @@ def label(problems: Iterable[Problem], rng: np.random.Generator) -> Examples:
     chance = np.sqrt(np.clip(regret, 0, 1)) + _BASE_CHANCE
     return Examples(
         rows=torch.from_numpy(np.concatenate(rows)).float() * FEATURE_STEP,
-        priority=torch.from_numpy(np.concatenate(offload)).float(),
+        answers=torch.from_numpy(np.concatenate(offload)).float()[:, None],
         chance=chance / chance.sum(),
         digest=digest.hexdigest(),
     )

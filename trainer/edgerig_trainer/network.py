@@ -15,6 +15,7 @@ from edgerig_trainer.tflite import Graph, Quantization, read_constants
 _GAUSSIAN_REACH = 2.5
 _LOGIT_REACH = 8.0
 _UNIT = Quantization(1 / 256, -128)  # the grid that TFLite's int8 sigmoid requires
+_PREFIXES = ("", "planning.")  # of the names of each network's tensors
 
 
 class PriorityNetwork(torch.nn.Module):
@@ -56,13 +57,25 @@ def one_thread() -> Iterator[None]:
 
 
 def export_int8(
-    network: PriorityNetwork, samples: torch.Tensor, input_grid: Quantization, card: ModelCard
+    parts: Sequence[tuple[PriorityNetwork, torch.Tensor]], input_grid: Quantization, card: ModelCard
 ) -> bytes:
-    """A model file that gives priorities. `samples` are typical rows, to size the ReLUs' grids."""
+    """A model file of these networks. Each comes with typical rows, to size its ReLUs' grids."""
+    graph = Graph()
+    ends = [_add(graph, _PREFIXES[at], *part, input_grid) for at, part in enumerate(parts)]
+    inputs, outputs = zip(*ends, strict=True)
+    return graph.finish(inputs, outputs, card)
+
+
+def _add(
+    graph: Graph,
+    prefix: str,
+    network: PriorityNetwork,
+    samples: torch.Tensor,
+    input_grid: Quantization,
+) -> tuple[int, int]:
     with torch.no_grad():
         outputs = network.layers(samples)
-    graph = Graph()
-    rows = source = graph.tensor("features", [samples.shape[1]], input_grid)
+    rows = source = graph.tensor(f"{prefix}features", [samples.shape[1]], input_grid)
     grid = input_grid
     for index, output in enumerate(outputs):
         options = schema.FullyConnectedOptionsT()
@@ -76,25 +89,25 @@ def export_int8(
         width = output.shape[1]
         rows = graph.operator(
             "FULLY_CONNECTED",
-            [rows, *_parameters(graph, network, index, grid)],
-            graph.tensor(f"dense.{index}", [width], output_grid),
+            [rows, *_parameters(graph, prefix, network, index, grid)],
+            graph.tensor(f"{prefix}dense.{index}", [width], output_grid),
             options,
             version=4,
         )
         grid = output_grid
         if index == 0:
             rows, grid = _gaussian(graph, rows, width, grid), _UNIT
-    priorities = graph.tensor("priorities", [outputs[-1].shape[1]], _UNIT)
-    return graph.finish(source, graph.operator("LOGISTIC", [rows], priorities, version=2), card)
+    priorities = graph.tensor(f"{prefix}priorities", [outputs[-1].shape[1]], _UNIT)
+    return source, graph.operator("LOGISTIC", [rows], priorities, version=2)
 
 
-def import_int8(content: bytes) -> PriorityNetwork:
+def import_int8(content: bytes, part: int = 0) -> PriorityNetwork:
     """The network in a file from `export_int8`, to go on training from."""
-    constants = read_constants(content)
+    constants, prefix = read_constants(content), _PREFIXES[part]
     state = {
-        name: torch.from_numpy(values)
+        name.removeprefix(prefix): torch.from_numpy(values)
         for name, values in constants.items()
-        if name.startswith(("weights.", "biases."))
+        if name.startswith((f"{prefix}weights.", f"{prefix}biases."))
     }
     shapes = [state[f"weights.{index}"].shape for index in range(len(state) // 2)]
     widths = [shapes[0][1], *(shape[0] for shape in shapes)]
@@ -104,7 +117,7 @@ def import_int8(content: bytes) -> PriorityNetwork:
 
 
 def _parameters(
-    graph: Graph, network: PriorityNetwork, index: int, input_grid: Quantization
+    graph: Graph, prefix: str, network: PriorityNetwork, index: int, input_grid: Quantization
 ) -> tuple[int, int]:
     weight = network.weights[index].detach().numpy()
     bias = network.biases[index].detach().numpy()
@@ -112,10 +125,12 @@ def _parameters(
     bias_step = step * input_grid.step
     return (
         graph.constant(
-            f"weights.{index}", np.rint(weight / step).astype(np.int8), Quantization(step)
+            f"{prefix}weights.{index}", np.rint(weight / step).astype(np.int8), Quantization(step)
         ),
         graph.constant(
-            f"biases.{index}", np.rint(bias / bias_step).astype(np.int32), Quantization(bias_step)
+            f"{prefix}biases.{index}",
+            np.rint(bias / bias_step).astype(np.int32),
+            Quantization(bias_step),
         ),
     )
 

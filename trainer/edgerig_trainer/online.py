@@ -128,7 +128,7 @@ class OnlineIrao(Solver):
         )
         samples = torch.from_numpy(self._inputs[: self._frames])
         with one_thread():
-            return export_int8(self.network, samples, Quantization(REACH / 127), card)
+            return export_int8([(self.network, samples)], Quantization(REACH / 127), card)
 
     def _widened(self) -> PriorityNetwork:
         """The network, with room for every device seen. What it has learned is kept."""

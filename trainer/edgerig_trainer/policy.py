@@ -73,7 +73,7 @@ def fit(
     for step in range(1, steps + 1):
         batch = torch.from_numpy(cumulative.searchsorted(rng.random(_BATCH_ROWS) * cumulative[-1]))
         loss = torch.nn.functional.binary_cross_entropy_with_logits(
-            network(examples.rows[batch])[:, 0], examples.priority[batch]
+            network(examples.rows[batch]), examples.answers[batch]
         )
         optimizer.zero_grad()
         loss.backward()
@@ -90,7 +90,7 @@ def card(digest: str, scores: dict[str, float], trained_on: str = "generated fra
 def export(network: PriorityNetwork, examples: Examples) -> ModelFile:
     """The int8 file, as yet with no scores."""
     grid = Quantization(FEATURE_STEP)
-    content = export_int8(network, examples.rows, grid, card(examples.digest, {}))
+    content = export_int8([(network, examples.rows)], grid, card(examples.digest, {}))
     return parse_model(content, "the new model", KIND, FEATURES)
 
 

@@ -75,11 +75,13 @@ class Graph:
         self._operators.append(operator)
         return output
 
-    def finish(self, graph_input: int, graph_output: int, card: ModelCard) -> bytes:
-        """The whole model file."""
+    def finish(
+        self, inputs: int | Sequence[int], outputs: int | Sequence[int], card: ModelCard
+    ) -> bytes:
+        """The whole model file. Networks that stand side by side each have an input and an output."""
         subgraph = schema.SubGraphT()
         subgraph.tensors, subgraph.operators = self._tensors, self._operators
-        subgraph.inputs, subgraph.outputs = [graph_input], [graph_output]
+        subgraph.inputs, subgraph.outputs = np.ravel(inputs).tolist(), np.ravel(outputs).tolist()
         metadata = schema.MetadataT()
         metadata.name, metadata.buffer = METADATA_NAME, self._buffer(card_bytes(card))
         model = schema.ModelT()

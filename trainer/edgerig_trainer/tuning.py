@@ -136,10 +136,10 @@ def _with_rehearsal(recorded: Examples, others: Examples, start: PriorityNetwork
     """On other fleets the network is to go on answering as it did at the start."""
     share = min(1, len(recorded.rows) / _AMPLE_ROWS) / 2
     with torch.no_grad():
-        answers = start(others.rows)[:, 0].sigmoid()
+        answers = start(others.rows).sigmoid()
     return Examples(
         rows=torch.cat([recorded.rows, others.rows]),
-        priority=torch.cat([recorded.priority, answers]),
+        answers=torch.cat([recorded.answers, answers]),
         chance=np.concatenate([share * recorded.chance, (1 - share) * others.chance]),
         digest=recorded.digest,
     )

@@ -11,9 +11,12 @@ from edgerig_protocol.errors import InputError
 
 
 class LiteRtNetwork:
-    """A graph with one input and one output, run on any number of rows. One thread at a time."""
+    """A network with one input and one output, run on any number of rows. One thread at a time.
 
-    def __init__(self, model: ModelFile) -> None:
+    A file may hold several side by side, and `part` says which this is.
+    """
+
+    def __init__(self, model: ModelFile, part: int = 0) -> None:
         try:
             # XNNPACK rounds in its own way on each processor, and prints to standard error.
             self._interpreter = Interpreter(
@@ -22,9 +25,9 @@ class LiteRtNetwork:
                 experimental_op_resolver_type=OpResolverType.BUILTIN_WITHOUT_DEFAULT_DELEGATES,
             )
             self._interpreter.allocate_tensors()
-            (self._input,) = self._interpreter.get_input_details()
-            (self._output,) = self._interpreter.get_output_details()
-        except (ValueError, RuntimeError) as error:
+            self._input = self._interpreter.get_input_details()[part]
+            self._output = self._interpreter.get_output_details()[part]
+        except (IndexError, ValueError, RuntimeError) as error:
             raise InputError(f"LiteRT cannot run {model.source}: {error}") from None
         self._shape = tuple(self._input["shape"])
         self.input_shape: tuple[int, ...] = self._shape[1:]
