@@ -19,6 +19,7 @@ class Piece:
     span: Span
     energy_j: float
     result_us: int
+    pacing: Pacing  # that it counts against
 
 
 class TaskSender:
@@ -84,7 +85,7 @@ class TaskSender:
         self._owed_bytes += max(0, air_bytes - room)
         pacing.used_bytes += air_bytes
         task.begun, self._free_us = True, span.end_us
-        self.on_air = Piece(task, span, energy_j, round(result_bytes * pacing.byte_us))
+        self.on_air = Piece(task, span, energy_j, round(result_bytes * pacing.byte_us), pacing)
         return self.on_air
 
     def release(self, run_us: int) -> Chunk | TaskChunk | None:
@@ -113,7 +114,8 @@ class TaskSender:
         result_bytes = task.details.result_bytes if is_last else None
         elapsed_us, air_us = link.sending(start_us, size_bytes, result_bytes)
         late_us = elapsed_us - (end_us - start_us + piece.result_us)
-        if self._pacing:
+        # Time that a chunk saves on an earlier grant does not lengthen the present one.
+        if self._pacing and (late_us > 0 or piece.pacing is self._pacing):
             self._overrun_bytes += late_us / self._pacing.byte_us
         self._free_us = end_us + max(0, int(late_us))
         return self._settings.board.sending_j(air_us)

@@ -23,6 +23,7 @@ from edgerig_recording.row_buffer import RowBuffer
 DONE = frozenset({"local", "fog", "cloud"})
 _NOISE_DB = 6.0  # a larger change of RSSI is believed at once
 _NEW_READING_SHARE = 1 / 3
+SMOOTHING_DB = _NOISE_DB - _NOISE_DB * _NEW_READING_SHARE  # from a smoothed RSSI to the last one
 
 
 @dataclass(eq=False, slots=True)

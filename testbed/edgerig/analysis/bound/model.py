@@ -1,0 +1,176 @@
+"""The bound's linear program: the ways to meet each task's deadline, and what each way needs."""
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from edgerig.analysis.bound.program import Program
+from edgerig.analysis.bound.resources import (
+    NO_ROW,
+    Servers,
+    Stores,
+    grant_rows,
+    largest,
+    step_of,
+)
+from edgerig.analysis.bound.world import Ints, World
+from edgerig_gateway.offloading.contract import Bools, Floats
+from edgerig_gateway.settings import SLOTS_SHARE
+from edgerig_protocol.progress import Progress, silent
+
+RESOURCES = ("airtime", "energy", "cores", "fog", "cloud")
+STRETCH_FRAMES = 60
+AHEAD_FRAMES, AHEAD_DEADLINES = 20, 4  # a stretch looks ahead by the longer of the two
+_STEPS_A_DEADLINE, _MOST_STEPS = 2, 8  # in which cores are counted; the second is for one frame
+_TANGENTS = 9  # to the energy of a board that scales its clock
+_ROUNDING = 1e-6
+
+
+class Optimum(NamedTuple):
+    met: int  # no schedule meets more deadlines
+    impossible: int  # tasks that could not be in time even with everything to themselves
+    worth: dict[str, float]  # by resource: 1 % more of it would meet about this / 100 more
+
+
+class _Way(NamedTuple):
+    possible: Bools  # for each task
+    needs: Sequence[tuple[Ints, Floats]]  # each task's row, and how much it draws there
+
+
+def most_met(
+    world: World, progress: Progress = silent, stretch_frames: int = STRETCH_FRAMES
+) -> Optimum:
+    tasks, program = world.tasks, Program()
+    window_s = tasks.due_s - tasks.release_s
+    if not (window_s > 0).any():
+        return Optimum(0, len(window_s), dict.fromkeys(RESOURCES, 0.0))
+    wanted = round(_STEPS_A_DEADLINE * world.frame_s / np.quantile(window_s[window_s > 0], 0.1))
+    per_frame = 1 if world.slotted else min(max(wanted, 1), _MOST_STEPS)
+    excess_j = (tasks.local_j - world.capacity_j).clip(0) * (tasks.local_s <= window_s)
+    stores = Stores(program, world, largest(tasks.device, excess_j, len(world.devices.cores)))
+    ways = [
+        *_local_ways(program, world, stores, per_frame),
+        *_remote_ways(program, world, stores, per_frame),
+    ]
+    _choose_ways(program, world, ways)
+    ahead = max(AHEAD_FRAMES, math.ceil(AHEAD_DEADLINES * window_s.max() / world.frame_s))
+    value, worth = program.solve(max(stretch_frames, ahead), ahead, progress)
+    possible = int(np.any([way.possible for way in ways], axis=0).sum())
+    met = min(math.floor(value + _ROUNDING), possible)
+    worth = {name: worth.get(name, 0.0) if met < possible else 0.0 for name in RESOURCES}
+    return Optimum(met, len(window_s) - possible, worth)
+
+
+def _choose_ways(program: Program, world: World, ways: Sequence[_Way]) -> None:
+    """Each task takes one way at most. Tasks with equal needs are counted together."""
+    traits = [world.tasks.frame, *(way.possible for way in ways)]
+    traits += [
+        np.where(way.possible, part, 0) for way in ways for need in way.needs for part in need
+    ]
+    table = np.ascontiguousarray(np.column_stack(traits))
+    whole_rows = table.view(f"V{table[0].nbytes}")[:, 0]  # far quicker to sort than axis=0
+    _, examples, counts = np.unique(whole_rows, return_index=True, return_counts=True)
+    groups = program.rows(world.tasks.frame[examples], counts)
+    for possible, needs in ways:
+        able = possible[examples]
+        taken, own = program.columns(counts[able], gain=1), examples[able]
+        program.add(groups[able], taken)
+        for rows, amounts in needs:
+            draws = rows[own] != NO_ROW
+            program.add(rows[own][draws], taken[draws], amounts[own][draws])
+
+
+def _local_ways(program: Program, world: World, stores: Stores, per_frame: int) -> Iterator[_Way]:
+    tasks, devices, frame_s = world.tasks, world.devices, world.frame_s
+    window_s, scales = tasks.due_s - tasks.release_s, devices.scales_clock[tasks.device]
+    possible = tasks.local_s <= window_s
+    fastest_s = np.where(possible, tasks.local_s, 0)
+
+    count, step_s = len(devices.cores), frame_s / per_frame
+    open_s = np.full((count, (world.frames + 1) * per_frame), step_s)
+    if world.slotted:  # before the slots, a core only ends a task that it has begun
+        longest_s = largest(tasks.device, np.where(scales, window_s, fastest_s), count)
+        open_s -= (SLOTS_SHARE * frame_s - longest_s).clip(0)[:, None]
+    cores = Servers(program, "cores", devices.cores, open_s, step_s)
+    time_rows = cores.rows_for(possible, tasks.device, tasks.release_s, tasks.due_s, per_frame)
+
+    # A task is paid for as it starts.
+    last = np.maximum(step_of(tasks.due_s - fastest_s, frame_s, world.frames), tasks.frame)
+    stored_j = np.minimum(tasks.local_j, world.capacity_j)
+    store_rows = stores.rows_for(stored_j * possible, last)
+    debt_rows = stores.rows_for((tasks.local_j - stored_j) * possible, last, as_debt=True)
+
+    def way(able: Bools, slowdown: Floats | float, energy_share: Floats | float) -> _Way:
+        joules = tasks.local_j * energy_share
+        from_store_j = np.minimum(joules, world.capacity_j)
+        energy = (store_rows, from_store_j), (debt_rows, joules - from_store_j)
+        return _Way(able, [(time_rows, fastest_s * slowdown), *energy])
+
+    yield way(possible, 1, 1)
+    if (scales := scales & (fastest_s > 0)).any():
+        slowest = np.divide(window_s, fastest_s, out=np.ones(len(scales)), where=scales)
+        for slowdown, energy_share in _below_the_cubic_law(slowest):
+            yield way(scales, slowdown, energy_share)
+
+
+def _below_the_cubic_law(slowest: Floats) -> Iterator[tuple[Floats, Floats]]:
+    """A task that takes t times as long needs 1/t² of the energy. These are the corners of that
+    curve's tangents from t = 1 to `slowest`, so mixing them is as good as any clock rate."""
+    ratio = slowest ** (1 / (_TANGENTS - 1))
+    for index in range(_TANGENTS - 1):
+        a, b = ratio**index, ratio ** (index + 1)
+        t = 1.5 * a * b * (a + b) / (a * a + a * b + b * b)
+        yield t, (3 - 2 * t / a) / a**2
+    yield slowest, slowest**-2
+
+
+def _remote_ways(program: Program, world: World, stores: Stores, per_frame: int) -> Iterator[_Way]:
+    if not world.workers:
+        return
+    tasks, links, frames, frame_s = world.tasks, world.links, world.frames, world.frame_s
+    first = tasks.frame
+    if not world.slotted:
+        first = step_of(tasks.release_s - world.grant_overlap_s, frame_s, frames)
+    last = np.maximum(step_of(tasks.due_s, frame_s, frames), first)
+    pace_s = _least(links.pace_s, tasks.device, first, last)
+    linked = np.isfinite(pace_s)
+    pace_s = np.where(linked, pace_s, 0)
+    up_s, down_s = tasks.body_bytes * pace_s, tasks.result_bytes * pace_s
+    sent_s, answered_s = tasks.release_s + up_s, tasks.due_s - down_s
+    away_s = np.array([each.link_s + each.run_s for each in world.workers])
+    possible = linked & (sent_s + away_s <= answered_s)
+    wanted = np.asarray(possible.any(axis=0))
+
+    # The grant for its last byte comes in time for that byte to be computed.
+    latest_s = answered_s - away_s.min(axis=0) - world.slotted * SLOTS_SHARE * frame_s
+    last_grant = np.maximum(step_of(latest_s, frame_s, frames), first)
+    sending = [grant_rows(program, world, stores, wanted, first, last_grant)]
+
+    steps, step_s = (frames + 1) * per_frame, frame_s / per_frame
+    medium = _least(links.medium.astype(np.float64), tasks.device, first, last)
+    stays = (medium >= 0) & (medium == -_least(-1.0 * links.medium, tasks.device, first, last))
+    if (wanted & stays).any():
+        media, owner = np.unique(medium, return_inverse=True)
+        open_s = np.full((len(media), steps), step_s)
+        air = Servers(program, "airtime", np.ones(len(media)), open_s, step_s)
+        rows = air.rows_for(wanted & stays, owner, tasks.release_s, tasks.due_s, per_frame)
+        sending.append((rows, up_s + down_s))
+
+    edges_s = step_s * np.arange(steps + 1)
+    for able, workers in zip(possible, world.workers, strict=True):
+        open_s = np.full((1, steps), step_s)
+        for span_s in workers.down_s:
+            open_s -= np.diff(edges_s.clip(*span_s))
+        cores = Servers(program, workers.place, np.array([workers.cores]), open_s.clip(0), step_s)
+        rows = cores.rows_for(able, 0, sent_s + workers.link_s, answered_s, per_frame)
+        yield _Way(able, [*sending, (rows, workers.run_s)])
+
+
+def _least(table: Floats, device: Ints, first: Ints, last: Ints) -> Floats:
+    """For each task, the least value of its device from one frame to another."""
+    found = table[device, first]
+    for offset in range(1, int((last - first).max()) + 1):
+        found = np.minimum(found, table[device, np.minimum(first + offset, last)])
+    return found
