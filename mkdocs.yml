@@ -32,6 +32,7 @@ nav:
       - metrics.md
       - energy.md
       - report.md
+      - dashboard.md
       - recording.md
       - outputs.md
       - figures.md

@@ -26,7 +26,13 @@ def visit(chromium):
     context, troubles = chromium.new_context(), []
     context.set_default_timeout(PATIENCE_MS)
 
-    def open_page(url, width=1280):
+    def open_page(url, width=1280, may_disconnect=False):
+        def logged(message):
+            if message.type in ("error", "warning") and not (
+                may_disconnect and "net::ERR_" in message.text
+            ):
+                troubles.append(message.text)
+
         def requested(request):
             if not request.url.startswith((url, "data:", "blob:")):
                 troubles.append(f"a request for {request.url}")
@@ -35,10 +41,10 @@ def visit(chromium):
         page.set_viewport_size({"width": width, "height": 900})
         page.on("request", requested)
         page.on("pageerror", lambda error: troubles.append(str(error)))
-        page.on("console", lambda m: m.type in ("error", "warning") and troubles.append(m.text))
+        page.on("console", logged)
         page.goto(url)
         return page
 
     yield open_page
     context.close()
-    assert troubles == []
+    assert troubles == [], troubles

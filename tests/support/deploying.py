@@ -1,9 +1,14 @@
-"""Parts of an inventory whose hosts are an sshd on loopback, and stand-ins for that host."""
+"""An sshd on loopback, parts of an inventory with it as the host, and stand-ins for that host."""
 
+import getpass
+import os
+import subprocess
 from pathlib import Path
+from types import SimpleNamespace
 
 import psutil
 import pytest
+from loopback_lab import Processes, free_port, program
 
 BARE_PYTHON = Path("/usr/bin/python3")
 STAND_INS = ("id", "sudo", "runuser", "useradd", "usermod", "userdel", "chown", "systemctl")
@@ -30,6 +35,40 @@ userdel*) rm ~/account;;
 journalctl*) printf 'edgerig: its last\\033 words\\n';;
 esac
 """
+
+
+@pytest.fixture
+def start(tmp_path_factory):
+    """Starts programs in the background, and kills them when the test ends."""
+    with Processes(tmp_path_factory.mktemp("logs")) as processes:
+        yield processes
+
+
+@pytest.fixture
+def sshd(tmp_path, start):
+    """An sshd on loopback with its own keys. Programs in `bin` hide the machine's own."""
+    folder, port, server = tmp_path / "ssh", free_port(), program("sshd")
+    (folder / "bin").mkdir(parents=True)
+    for name in ("host", "user", "stranger"):
+        words = [program("ssh-keygen"), "-q", "-t", "ed25519", "-N", "", "-f", folder / name]
+        subprocess.run(words, check=True)
+    (folder / "config").touch()
+    (folder / "known").write_text(f"[127.0.0.1]:{port} {(folder / 'host.pub').read_text()}")
+    (folder / "sshd_config").write_text(
+        f"ListenAddress 127.0.0.1:{port}\nHostKey {folder}/host\nPidFile none\nUsePAM no\n"
+        f"AuthorizedKeysFile {folder}/user.pub\nStrictModes no\nPasswordAuthentication no\n"
+        f"PermitUserRC no\nSetEnv HOME={folder} PATH={folder}/bin:/usr/bin:/bin\n"
+    )
+    words = [server, "-D", "-e", "-f", folder / "sshd_config"]
+    if os.geteuid() == 0 and not Path("/run/sshd").is_dir():
+        # Root's sshd insists on this folder. It gets one that only it can see.
+        script = 'mount -t tmpfs none /run && mkdir /run/sshd && exec "$@"'
+        words = [program("unshare"), "--mount", "sh", "-c", script, "sh", *words]
+    start(*words).says("Server listening")
+    tables = f"[ssh]\nkey = '{folder}/user'\nconfig = '{folder}/config'\n"
+    tables += f"known_hosts = '{folder}/known'\n"
+    host = f"{getpass.getuser()}@127.0.0.1:{port}"
+    return SimpleNamespace(folder=folder, port=port, host=host, tables=tables)
 
 
 def member(kind, name, host, more=""):

@@ -95,7 +95,7 @@ Dashboard = Annotated[
 DashboardPort = Annotated[
     int | None,
     typer.Option(
-        metavar="PORT", min=1, max=65_535, help="The dashboard's port. [default: a free one]"
+        metavar="PORT", min=0, max=65_535, help="The dashboard's port, or 0 for any. [default: 0]"
     ),
 ]
 

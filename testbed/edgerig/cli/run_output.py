@@ -30,7 +30,7 @@ class RunOutput:
     ) -> None:
         self._as_json, self._stdout = as_json, sys.stdout
         self._expectations = [parse_expectation(text) for text in expect or ()]
-        self._port = port or (0 if dashboard else None)  # 0 picks a free one
+        self._port = 0 if dashboard and port is None else port  # 0 picks a free one
 
     @contextmanager
     def showing(self, run: PreparedRun) -> Iterator[None]:

@@ -1,37 +1,26 @@
 """The dashboard's real process, beside a recording that the test writes a few frames at a time."""
 
 import json
-import re
 import socket
 import sqlite3
 import sys
-import time
 from contextlib import closing
 from unittest.mock import patch
 from urllib.error import HTTPError
 from urllib.parse import urlsplit
-from urllib.request import ProxyHandler, Request, build_opener
 
 import psutil
 import pytest
-from prometheus_client.parser import text_string_to_metric_families
+from growing import get, samples
 from sample_runs import EVENTFUL, FILE_MARKUP, FORMULA, MARKUP, altered
 
 from edgerig.pages.dashboard import serving, watch
+from edgerig.pages.dashboard.status import StatusWatch
 from edgerig.running.prepared import prepare
 from edgerig.running.virtual_run import run_virtual
 from edgerig.scenario.loading import load_scenario
 from edgerig_protocol.errors import InputError
-
-
-def get(url, **headers):
-    with build_opener(ProxyHandler({})).open(Request(url, headers=headers), timeout=120) as reply:
-        return reply.read()
-
-
-def samples(metrics):
-    families = text_string_to_metric_families(metrics.decode())
-    return {(s.name, *s.labels.values()): s.value for family in families for s in family.samples}
+from edgerig_recording.journal_files import stamp_of
 
 
 def run_watched(path, at_frame):
@@ -45,26 +34,13 @@ def run_watched(path, at_frame):
         run_virtual(prepared)
 
 
-def test_the_page_follows_a_run_from_before_its_first_frame_to_its_end(visit, hostile, tmp_path):
-    path = altered(hostile, tmp_path / "run.db")  # an older run, which --force will replace
-
-    def at_frame(frame):
-        if frame == 4:
-            page.wait_for_selector("#subtitle:has-text('6 devices · 5 frames')")
-            page.wait_for_selector("body[data-drawn]")
-            assert page.inner_text("#state") == "● Live"
-            assert page.locator("#faults.absent").count() == 1
-            page.select_option("#offloading select", "Airtime")
-
-    with serving(path, 0) as url:
-        page = visit(url)
-        assert ("edgerig_recent_frames",) not in samples(get(f"{url}metrics"))
-        assert page.inner_text("#state").startswith("Waiting")
-        run_watched(path, at_frame)
-        page.wait_for_selector("#subtitle:has-text('40 frames')")
-    page.wait_for_selector("#state:has-text('The run is over')")
-    page.wait_for_selector("#faults .trace")
-    assert page.input_value("#offloading select") == "Airtime"
+def test_an_older_run_at_the_same_path_is_not_shown(hostile, tmp_path):
+    path = altered(hostile, tmp_path / "run.db")  # which --force will replace
+    older = stamp_of(path)
+    charts, status = watch.Watch(path, older, tmp_path), StatusWatch(path, older)
+    assert (charts.latest(at_once=True).content, status.latest()) == (None, None)
+    run_watched(path, lambda frame: None)
+    assert (charts.latest(at_once=True).frames, status.latest().frames) == (40, 40)
 
 
 def test_it_serves_loopback_alone_from_a_nice_process_that_ends_with_the_run(hostile, tmp_path):
@@ -76,7 +52,7 @@ def test_it_serves_loopback_alone_from_a_nice_process_that_ends_with_the_run(hos
         listening = [c.laddr for c in child.net_connections() if c.status == psutil.CONN_LISTEN]
         assert listening == [("127.0.0.1", port)]
         assert get(url, Host=f"localhost:{port}").startswith(b"<!doctype html>")
-        for path in ("", "events", "metrics"):
+        for path in ("", "events", "content", "metrics"):
             with pytest.raises(HTTPError, match="400"):
                 get(url + path, Host=f"127.0.0.1.example:{port}")
     assert not child.is_running()
@@ -143,18 +119,3 @@ def test_a_taken_port_or_a_missing_extra_is_refused_before_anything_starts(tmp_p
     monkeypatch.setitem(sys.modules, "uvicorn", None)
     with pytest.raises(InputError, match=r"'\.\[dashboard\]'"), serving(tmp_path / "a", 0):
         pass
-
-
-@pytest.mark.wall
-def test_a_wall_clock_run_serves_metrics_and_takes_its_dashboard_with_it_when_killed(spawn):
-    run = spawn("run", "--dashboard", "--devices", 2, "--frames", 600, "--set", "frame_s=0.5")
-    url = next(found[0] for line in run.stderr if (found := re.search(r"http://\S+", line)))
-    while not samples(get(f"{url}metrics"))["edgerig_tasks_created_total",]:
-        assert run.poll() is None
-        time.sleep(0.2)
-    children = psutil.Process(run.pid).children()
-    run.kill()
-    run.communicate()  # which ends once every child has let go of the pipes
-    assert children
-    with pytest.raises(OSError, match=r"refused|reset"):
-        get(url)

@@ -2,9 +2,10 @@
 
 import socket
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
+from zlib import crc32
 
 from edgerig.plugins.extras import require
 from edgerig.running.processes.child import Child, Ready
@@ -12,6 +13,8 @@ from edgerig_protocol.errors import InputError
 from edgerig_recording.journal_files import Stamp, stamp_of
 
 LOOPBACK = "127.0.0.1"
+_USUAL_PORTS = range(20_000, 30_000)  # below those that systems give to outgoing connections
+_FAREWELL_S = 60  # on a busy machine, the last charts for an open page can take many seconds
 
 
 @contextmanager
@@ -24,14 +27,22 @@ def serving(recording: Path, port: int) -> Iterator[str]:
         require(module, "dashboard", "the dashboard")
     if not 0 <= port <= 65_535:
         raise InputError(f"the dashboard's port is {port}; give one from 0 to 65535")
-    with _listener(port) as trial:
-        port = trial.getsockname()[1]
+    port = _free_port(port, recording)
     child = Child("the dashboard", partial(_serve, recording.resolve(), stamp_of(recording), port))
     try:
         child.wait_ready()
         yield f"http://{LOOPBACK}:{port}/"
     finally:
-        child.stop()
+        child.stop(_FAREWELL_S)
+
+
+def _free_port(port: int, recording: Path) -> int:
+    """For 0, one recording gets the same port while it is free, so a page finds a resumed run."""
+    usual = _USUAL_PORTS[crc32(bytes(recording.resolve())) % len(_USUAL_PORTS)]
+    with suppress(InputError), _listener(port or usual):
+        return port or usual
+    with _listener(port) as trial:
+        return int(trial.getsockname()[1])
 
 
 def _listener(port: int) -> socket.socket:

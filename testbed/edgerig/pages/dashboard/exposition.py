@@ -8,6 +8,7 @@ from prometheus_client import generate_latest
 from prometheus_client.core import CounterMetricFamily, GaugeMetricFamily, InfoMetricFamily, Metric
 
 from edgerig.analysis.metrics.catalogue import METRICS
+from edgerig.pages.dashboard.status import Status, age_s
 from edgerig_recording.queries import members
 from edgerig_recording.queries.tally import Tally
 from edgerig_recording.reader import Reader
@@ -39,22 +40,44 @@ _LAST_FRAME = {
     "worker_awake": ("worker_frames", "state", "0 if parked, waking or dead."),
     "worker_held_tasks": ("worker_frames", "held", "Tasks placed on it and not yet ended."),
 }
+_UP = {
+    "device": "0 if its last two reports are missing.",
+    "worker": "0 if its heartbeats have stopped. A parked worker is up.",
+}
 
 
 @dataclass(frozen=True)
 class _Metrics:
-    tally: Tally
-    latest: Latest | None
+    families: Iterable[Metric]
 
     def collect(self) -> Iterable[Metric]:
-        yield from _counters(self.tally)
-        if self.latest:
-            yield from _gauges(*self.latest)
+        return self.families
 
 
 def exposition(tally: Tally, latest: Latest | None) -> bytes:
     """A metric that is not known has no sample; it is never 0."""
-    return generate_latest(_Metrics(tally, latest))
+    return generate_latest(_Metrics([*_counters(tally), *(_gauges(*latest) if latest else ())]))
+
+
+def status_exposition(status: Status | None) -> bytes:
+    """The gauges that are as fresh as the status line."""
+    return generate_latest(_Metrics(_status_gauges(status) if status else ()))
+
+
+def _status_gauges(status: Status) -> Iterator[Metric]:
+    meaning = "Since the gateway last wrote to the recording. It grows while a run is stalled."
+    yield GaugeMetricFamily("edgerig_recording_age_seconds", meaning, age_s(status.written_unix_s))
+    up = {
+        role: GaugeMetricFamily(f"edgerig_{role}_up", meaning, labels=[role])
+        for role, meaning in _UP.items()
+    }
+    meaning = "0 if its power meter gave no reading for the last frame."
+    meters = GaugeMetricFamily("edgerig_device_meter_up", meaning, labels=["device"])
+    for member in status.members:
+        up[member.role].add_metric([member.name], member.down_since is None)
+        if member.meter_works is not None:
+            meters.add_metric([member.name], member.meter_works)
+    yield from (*up.values(), meters)
 
 
 def _counters(tally: Tally) -> Iterator[Metric]:

@@ -7,6 +7,7 @@ from threading import Lock
 
 from edgerig.analysis.metrics.summary import summarise
 from edgerig.pages.dashboard.exposition import exposition
+from edgerig.pages.dashboard.status import written_unix_s
 from edgerig.pages.report.content import content
 from edgerig_protocol.errors import InputError
 from edgerig_recording.excerpt import write_excerpt
@@ -24,8 +25,10 @@ REST_RATIO = 9  # rest over work, so that however many ask it takes a tenth of a
 
 @dataclass(frozen=True)
 class Update:
-    content: str | None  # None until a frame is complete
-    metrics: bytes
+    content: str | None = None  # None until a frame is complete
+    metrics: bytes = b""
+    frames: int = 0  # of the whole run
+    written_unix_s: float = 0.0  # when the recording got the last of them
 
 
 class Watch:
@@ -42,7 +45,7 @@ class Watch:
             if stamp not in ((), self._seen) and (at_once or time.monotonic() >= self._rested_s):
                 began_s = time.thread_time()
                 try:
-                    self._refresh()
+                    self._refresh(stamp)
                     self._seen = stamp
                 except InputError:  # the gateway is still making the file
                     pass
@@ -50,7 +53,7 @@ class Watch:
                 self._rested_s = time.monotonic() + rest_s
             return self._update
 
-    def _refresh(self) -> None:
+    def _refresh(self, stamp: Stamp) -> None:
         # An open reader holds back the writer's checkpoints, so the metrics come from a copy.
         with Reader(self._recording) as reader:
             frames = reader.frames
@@ -69,4 +72,6 @@ class Watch:
                     latest, summary, name, first_frame=shown.start, run_frames=frames, live=True
                 ),
                 exposition(self._tally, (latest, summary)),
+                frames,
+                written_unix_s(stamp),
             )

@@ -47,13 +47,13 @@ class Child:
         if code := self._process.poll():
             raise RunError(f"the process for {self._purpose} ended with status {code}")
 
-    def stop(self) -> None:
+    def stop(self, patience_s: float = 5) -> None:
         for pipe in (self._process.stdin, self._process.stdout):
             with suppress(BrokenPipeError):
                 assert pipe
                 pipe.close()
         try:
-            self._process.wait(5)
+            self._process.wait(patience_s)
         except subprocess.TimeoutExpired:
             self._process.kill()
             self._process.wait()
