@@ -8,6 +8,7 @@ from edgerig_protocol.errors import InputError, RunError
 if TYPE_CHECKING:
     from edgerig.analysis.results import Recording, load
     from edgerig.api import compare, replay, run
+    from edgerig.experiments.figures.api import plot
     from edgerig.experiments.solve.api import solve
     from edgerig.experiments.sweeping import sweep
     from edgerig.plugins.forecasters import Forecaster
@@ -45,6 +46,7 @@ _HOMES = {
     "compare": "edgerig.api",
     "example": "edgerig.scenario.examples",
     "load": "edgerig.analysis.results",
+    "plot": "edgerig.experiments.figures.api",
     "replay": "edgerig.api",
     "run": "edgerig.api",
     "solve": "edgerig.experiments.solve.api",
@@ -71,6 +73,7 @@ __all__ = [
     "compare",
     "example",
     "load",
+    "plot",
     "replay",
     "run",
     "solve",

@@ -19,6 +19,7 @@ from edgerig.cli import (
     init,
     members,
     model,
+    plot,
     replay,
     report,
     run,
@@ -37,7 +38,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_EXPERIMENTS = (run, init, replay, compare, sweep, report, export, check, solve)
+_EXPERIMENTS = (run, init, replay, compare, sweep, report, plot, export, check, solve)
 _LAB = (gateway, members, deploy, boards)
 for _commands in (*_EXPERIMENTS, *_LAB):
     app.add_typer(_commands.app)

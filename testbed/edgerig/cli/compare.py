@@ -76,9 +76,7 @@ def compare(
     rig: options.Rig = None,
     folder: Annotated[
         Path | None,
-        typer.Option(
-            "--out", metavar="DIR", help="For CSV, LaTeX and plots. [default: under runs/]"
-        ),
+        typer.Option("--out", metavar="DIR", help="For tables and figures. [default: under runs/]"),
     ] = None,
     force: Force = False,
     as_json: AsJson = False,

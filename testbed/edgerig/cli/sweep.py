@@ -81,10 +81,13 @@ def sweep(
         counts = {"cells": len(result.table), "resumed": result.resumed, "fixed": result.fixed}
         rows = {"failed": _records(result.failed), "table": _records(result.table)}
         files = {"out": str(result.out), "timings": str(timings)}
-        print_json(counts | files | {"notes": result.notes} | rows)
+        figure = {"figure": result.figure and str(result.figure)}
+        print_json(counts | files | figure | {"notes": result.notes} | rows)
     else:
         _show(result)
         out.print(f"\nEvery cell: {result.out}\nReal computing times: {timings}", soft_wrap=True)
+        if result.figure:
+            out.print(f"A figure for a paper: {result.figure}", soft_wrap=True)
     if failed := len(result.failed):
         raise RunError(
             f"{failed:,} of {len(result.table):,} cells failed, and the table's error column says "
@@ -99,14 +102,13 @@ def _records(table: "pd.DataFrame") -> Any:
 def _show(result: "Sweep") -> None:
     from edgerig.experiments.derived import described
     from edgerig.experiments.differences import decimals_for, mean_of, shown
-    from edgerig.experiments.metrics import FOR_DISPATCHERS, FOR_POLICIES, metrics_named
+    from edgerig.experiments.metrics import default_metrics, metrics_named
 
     points: dict[tuple[str, ...], list[dict[str, Any]]] = {}
     for row in _records(result.table):
         runs = points.setdefault(tuple(str(row[key]) for key in result.keys), [])
         runs += [row] * (row["status"] != "failed")
-    on_fog = result.keys and all(key.startswith(("dispatch", "worker")) for key in result.keys)
-    metrics = metrics_named((FOR_DISPATCHERS if on_fog else FOR_POLICIES)[:3])
+    metrics = metrics_named(default_metrics(result.keys)[:3])
     first = dict(list(points.items())[:SHOWN_POINTS])
     columns = [[str(len(runs)) for runs in first.values()]]
     for metric in metrics:

@@ -100,8 +100,8 @@ class ComparisonPlan:
                 if over_seeds and not self.worlds.in_use["fault"]:
                     raise RunError(_UNPAIRED)
                 comparison.remarks = [*comparison.remarks, _UNEQUAL]
-            if drafts:
-                write_folder(drafts, comparison, draw)
+            if drafts and out:
+                write_folder(drafts, out, comparison, draw)
         comparison.out = out
         return comparison
 

@@ -90,7 +90,8 @@ def shown(value: Value | None, metric: Metric, decimals: int, sign: str = "") ->
 def decimals_for(values: Sequence[Value], metric: Metric) -> int:
     """Three digits of the largest, so that a column lines up."""
     largest = max((abs(value.mean or 0) * metric.unit.scale for value in values), default=0)
-    return max(0, 2 - floor(log10(largest))) if largest else 0
+    least = int(metric.unit.shown == "%")  # so that one method at 100 % costs the others no digit
+    return max(least, 2 - floor(log10(largest))) if largest else least
 
 
 def _numbers(metric: Metric, trials: Trials) -> tuple[list[float | None], float | None]:

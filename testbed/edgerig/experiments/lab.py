@@ -101,7 +101,7 @@ def compare_in_lab(
         ) > plan.blocks:
             raise checkpoint.refusal(f"it has turns of block {most}, and --blocks is {plan.blocks}")
         comparison = _Turns(plan, out, checkpoint, inputs, progress).compare(metrics)
-        write_folder(drafts, comparison, write_page)
+        write_folder(drafts, out, comparison, write_page)
     comparison.out = out
     return comparison
 

@@ -36,6 +36,12 @@ def metrics_named(keys: Iterable[str]) -> list[Metric]:
     return list(dict.fromkeys(map(metric_named, keys)))
 
 
+def default_metrics(swept: Sequence[str]) -> Sequence[str]:
+    """For a sweep of those keys."""
+    on_fog = swept and all(key.startswith(("dispatch", "worker")) for key in swept)
+    return FOR_DISPATCHERS if on_fog else FOR_POLICIES
+
+
 def value_in(row: Row, metric: Metric) -> Any:
     return row.get(metric.key, 0 if metric.key.startswith(COUNTED_IF_SEEN) else None)
 

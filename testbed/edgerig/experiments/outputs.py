@@ -7,12 +7,14 @@ from pathlib import Path
 from edgerig.experiments.comparison import Comparison
 from edgerig.experiments.comparison_page import comparison_page
 from edgerig.experiments.document import Document
+from edgerig.experiments.figures.obvious import write_obvious
 from edgerig.experiments.latex import latex_table
 from edgerig.experiments.sheets import write_csv
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.outputs import new_files
 
-FILES = TABLE, LATEX, RUNS, PLOTS = "table.csv", "table.tex", "runs.csv", "plots.html"
+FILES = "table.csv", "table.tex", "runs.csv", "plots.html", "figure.pdf"
+TABLE, LATEX, RUNS, PLOTS, FIGURE = FILES
 PageWriter = Callable[[Path, Document], None]
 
 
@@ -23,8 +25,10 @@ def new_folder(out: Path, force: bool, inputs: Sequence[Path]) -> AbstractContex
     return new_files(out, FILES, force, inputs)
 
 
-def write_folder(drafts: Path, comparison: Comparison, write_page: PageWriter) -> None:
+def write_folder(drafts: Path, out: Path, comparison: Comparison, write_page: PageWriter) -> None:
     write_csv(drafts / TABLE, comparison.table)
     write_csv(drafts / RUNS, comparison.runs)
     (drafts / LATEX).write_text(latex_table(comparison), encoding="utf-8")
     write_page(drafts / PLOTS, comparison_page(comparison))
+    notes = write_obvious(drafts, out / FIGURE, comparison.runs, comparison.table)
+    comparison.remarks = [*comparison.remarks, *notes]

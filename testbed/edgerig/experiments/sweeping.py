@@ -15,6 +15,7 @@ from edgerig.analysis.metrics.slow_methods import slow_method_notes
 from edgerig.experiments.cells import Outcome, Run
 from edgerig.experiments.checkpoint import Checkpoint, fingerprint
 from edgerig.experiments.derived import FixedDefaults, derived_defaults
+from edgerig.experiments.figures.obvious import write_obvious
 from edgerig.experiments.grid import Point, named, points_of
 from edgerig.experiments.inputs import Inputs
 from edgerig.experiments.metrics import flat, is_real_time, unheard_note
@@ -45,6 +46,7 @@ class Sweep:
     out: Path | None
     fixed: Mapping[str, Any]  # defaults that would have followed the grid, at their base values
     notes: Sequence[str]  # what a reader must know before trusting the table
+    figure: Path | None = None  # the PDF beside `out`
 
     @property
     def failed(self) -> pd.DataFrame:
@@ -119,7 +121,8 @@ def sweep(
     with ExitStack() as stack:
         path = _table_path(Path(out or stack.enter_context(TemporaryDirectory())), [*cells])
         log = path.with_suffix(".progress.sqlite")
-        names, ours = [path.name, timings_path(path).name], force or log.exists()
+        figure = path.with_suffix(".figure.pdf")
+        names, ours = [path.name, timings_path(path).name, figure.name], force or log.exists()
         files = [*input_files(scenario), *inputs.digests]
         drafts = stack.enter_context(new_files(path.parent, names, ours, files))
         checkpoint = Checkpoint(stack.enter_context(claim(log, True, files)), settings, path, force)
@@ -134,11 +137,13 @@ def sweep(
         finished = {cells[key]: Outcome(it["metrics"]) for key, it in checkpoint.entries.items()}
         outcomes = run_grid(list(cells.values()), executor, progress, "Cells", finished, save)
         table, timings = _tables(points, listed, outcomes.values())
+        notes = list(_notes(points, outcomes.values()))
         if out:
             write_csv(drafts / names[0], table)
             write_csv(drafts / names[1], timings)
-    notes = list(_notes(points, outcomes.values()))
-    return Sweep(list(grid), table, timings, resumed, path if out else None, defaults.fixed, notes)
+            notes += write_obvious(drafts, figure, table)
+    written, drawn = path if out else None, figure if figure.exists() else None
+    return Sweep(list(grid), table, timings, resumed, written, defaults.fixed, notes, drawn)
 
 
 def timings_path(table: Path) -> Path:

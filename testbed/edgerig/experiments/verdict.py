@@ -102,10 +102,11 @@ class Verdict:
             yield from self._on_costs(best.method, second.method)
             return
         close = [each.method for each in self.standings[2:] if each.clarity == "not clear"]
+        it = "The first of these" if second.place == 1 else "It"
         if close:
-            yield f"{best.method} is not clearly ahead of {first_of(close)}."
+            yield f"{it} is not clearly ahead of {first_of(close)}."
         if beaten := [each.method for each in self.standings if each.clarity == "clear"]:
-            yield f"{best.method} is clearly ahead of {first_of(beaten)}."
+            yield f"{it} is clearly ahead of {first_of(beaten)}."
 
     def _on_lead(self, second: Standing) -> Iterator[str]:
         lead, unit = self._lead(second), self.metric.unit.of_difference
@@ -119,7 +120,7 @@ class Verdict:
         elif lead.margin is None:
             yield f"{leads}, but with no interval that may be chance."
         else:
-            yield f"{leads}, but that is not clear. More runs may settle it."
+            yield f"{leads}, but that is not clear."
 
     def _on_costs(self, best: str, second: str) -> Iterator[str]:
         worse = [

@@ -39,13 +39,13 @@ def test_a_lead_within_the_noise_names_no_winner():
     found = verdict(MET, a=[[0.5, 0.7, 0.9]], b=[[0.6, 0.65, 0.91]], c=[[0.1, 0.2, 0.4]])
     assert (found.winner, found.headline) == (None, "No clear winner")
     assert [row[-1] for row in found.rows()] == ["best", "not clear", "clear"]
-    assert "b is clearly ahead of c." in found.text
+    assert "It is clearly ahead of c." in found.text
 
 
 def test_a_winner_must_be_clearly_ahead_of_the_third_too():
     found = verdict(MET, a=[[0.8, 0.8, 0.8]], b=[[0.7, 0.71, 0.7]], c=[[0.2, 0.95, 0.9]])
     assert found.winner is None
-    assert "a is not clearly ahead of c." in found.text
+    assert "It is not clearly ahead of c." in found.text
 
 
 def test_the_lowest_wins_where_lower_is_better_and_its_cost_is_named():

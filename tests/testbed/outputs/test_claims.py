@@ -140,7 +140,7 @@ def test_a_second_compare_into_one_folder_is_refused(command, midway):
     policies = {"first": midway(intrude), "second": "all-local"}
     edgerig.compare(policies=policies, seeds=2, devices=2, frames=3, jobs=1, out="both")
     assert len(refusals) == 1
-    assert names_in("both") == ["plots.html", "runs.csv", "table.csv", "table.tex"]
+    assert names_in("both") == ["figure.pdf", "plots.html", "runs.csv", "table.csv", "table.tex"]
     assert "first" in Path("both/table.csv").read_text()
 
 

@@ -1,0 +1,1 @@
+"""Figures for papers, drawn with Matplotlib. `api.plot` is the way in."""
