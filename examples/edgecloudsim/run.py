@@ -1,6 +1,6 @@
 """Four applications on fog and cloud, against the number of devices, as in EdgeCloudSim.
 
-Run it with no arguments. It writes figure.csv and figure.svg beside itself, and needs Matplotlib.
+Run it with no arguments. It writes figure.csv and figure.svg beside itself.
 """
 
 from pathlib import Path
@@ -38,6 +38,7 @@ def measure(devices=(10, 20, 30, 40), seeds=2, frames=200, policies=tuple(POLICI
 
 
 def draw(results):
+    """By hand, with a dot for each run: two such different seeds give no useful interval."""
     import matplotlib.pyplot as plt
 
     figure, panels = plt.subplots(1, 2, figsize=(8, 3.4), layout="constrained")

@@ -1,6 +1,6 @@
 """LyDROO's sweep of V: queue length against power.
 
-Run it with no arguments. It writes figure.csv and figure.svg beside itself, and needs Matplotlib.
+Run it with no arguments. It writes figure.csv and figure.svg beside itself.
 """
 
 from pathlib import Path
@@ -24,21 +24,12 @@ def measure(vs=(1, 5, 20, 200, 1000), seeds=2, frames=300):
 
 
 def draw(results):
-    import matplotlib.pyplot as plt
-
-    figure, axes = plt.subplots(figsize=(6, 3.6), layout="constrained")
-    means = results.groupby("v").mean()
-    axes.plot(means["power_mw"], means["queue_mbit"], "o-", label="Mean of the seeds")
-    axes.plot(results["power_mw"], results["queue_mbit"], ".", color="C0", alpha=0.3)
-    axes.axvline(80, color="grey", linestyle=":", label="Long-run power limit")
-    for v, point in means.iterrows():
-        at = point["power_mw"], point["queue_mbit"]
-        axes.annotate(f"V = {v}", at, xytext=(8, -6), textcoords="offset points")
-    axes.margins(x=0.2)
-    axes.set(xlabel="Mean power of a device (mW)", ylabel="Mean data queue (Mbit)")
-    axes.legend()
-    with plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "edgerig"}):
-        figure.savefig(HERE / "figure.svg", metadata={"Date": None})
+    labels = {"queue_mbit": "Mean data queue (Mbit)", "power_mw": "Mean power of a device (mW)"}
+    figure = edgerig.plot(results, metric=list(labels), labels=labels, width_in=7)
+    power = figure.axes[1]
+    power.axhline(80, color="grey", linestyle=":", label="Long-run limit")
+    power.legend(frameon=False, fontsize=7)
+    figure.savefig(HERE / "figure.svg", metadata={"Date": None})
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Tang and Wong's ratio of dropped tasks against the arrival rate.
 
-Run it with no arguments. It writes figure.csv and figure.svg beside itself, and needs Matplotlib.
+Run it with no arguments. It writes figure.csv and figure.svg beside itself.
 """
 
 from pathlib import Path
@@ -32,16 +32,8 @@ def measure(rates_hz=(1, 3, 5, 7), seeds=2, frames=200, policies=tuple(POLICIES)
 
 
 def draw(results):
-    import matplotlib.pyplot as plt
-
-    figure, axes = plt.subplots(figsize=(6, 3.6), layout="constrained")
-    for label, runs in results.groupby("policy", sort=False):
-        (line,) = axes.plot(runs.groupby("rate_hz")["drop_ratio"].mean(), "o-", label=label)
-        axes.plot(runs["rate_hz"], runs["drop_ratio"], ".", color=line.get_color(), alpha=0.3)
-    axes.set(xlabel="Tasks a second on each device", ylabel="Ratio of dropped tasks")
-    axes.legend()
-    with plt.rc_context({"svg.fonttype": "none", "svg.hashsalt": "edgerig"}):
-        figure.savefig(HERE / "figure.svg", metadata={"Date": None})
+    labels = {"rate_hz": "Tasks a second on each device", "drop_ratio": "Ratio of dropped tasks"}
+    edgerig.plot(results, metric="drop_ratio", labels=labels, out=HERE / "figure.svg", force=True)
 
 
 if __name__ == "__main__":
