@@ -12,6 +12,7 @@ import pandas as pd
 
 from edgerig.analysis.metrics.catalogue import Metric
 from edgerig.analysis.metrics.slow_methods import slow_method_notes
+from edgerig.analysis.wording import first_of
 from edgerig.experiments.differences import (
     Contrast,
     Trials,
@@ -195,17 +196,25 @@ class Comparison:
             yield f"Real computing times ({', '.join(timed)}) vary with the machine and its load."
 
     def _on_decisions(self) -> Iterator[str]:
+        ungranted = []  # by methods that were never late, so the link or a fault was the cause
         for method, trials in self.trials.items():
             runs = [trials.whole] if trials.whole else trials.samples
             frames, late, missed = (
                 sum(run[key] for run in runs) for key in ("frames", "late_frames", "missed_grants")
             )
-            if late or missed:
+            if late:
                 yield (
                     f"{method} was late in {late} of {frames} frames, and {missed} times a device "
                     "had no grant and stayed local. Its metrics include those frames."
                 )
+            elif missed:
+                ungranted.append(f"{missed:,} with {method}")
             yield from slow_method_notes(method, runs)
+        if ungranted:
+            yield (
+                f"Times that a device had no grant and stayed local: {first_of(ungranted)}. The "
+                "metrics include those frames."
+            )
 
     def _all_runs(self) -> list[Row]:
         return [sample for trials in self.trials.values() for sample in trials.samples]
