@@ -33,6 +33,7 @@ nav:
       - energy.md
       - report.md
       - dashboard.md
+      - plots.md
       - recording.md
       - outputs.md
       - figures.md

@@ -31,6 +31,7 @@ def test_the_tutorial_runs_in_a_fresh_copy_and_a_wheel_runs_elsewhere(tmp_path):
     said = shell("".join(blocks), copy)
     assert all(words in said for words in ("wall clock", "0 mismatches", "modelled what-if"))
     assert "mine.py:StrongLinks" in (copy / "runs/figure/plots.html").read_text()
+    assert (copy / "runs/policies.pdf").read_bytes().startswith(b"%PDF")
 
     script = """
         "$PYTHON" -m build --wheel --outdir dist copy >&2
