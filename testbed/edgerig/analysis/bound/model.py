@@ -13,6 +13,7 @@ from edgerig.analysis.bound.resources import (
     Stores,
     grant_rows,
     largest,
+    server_rows,
     step_of,
 )
 from edgerig.analysis.bound.world import Ints, World
@@ -23,7 +24,6 @@ from edgerig_protocol.progress import Progress, silent
 RESOURCES = ("airtime", "energy", "cores", "fog", "cloud")
 STRETCH_FRAMES = 60
 AHEAD_FRAMES, AHEAD_DEADLINES = 20, 4  # a stretch looks ahead by the longer of the two
-_STEPS_A_DEADLINE, _MOST_STEPS = 2, 8  # in which cores are counted; the second is for one frame
 _TANGENTS = 9  # to the energy of a board that scales its clock
 _ROUNDING = 1e-6
 
@@ -46,13 +46,11 @@ def most_met(
     window_s = tasks.due_s - tasks.release_s
     if not (window_s > 0).any():
         return Optimum(0, len(window_s), dict.fromkeys(RESOURCES, 0.0))
-    wanted = round(_STEPS_A_DEADLINE * world.frame_s / np.quantile(window_s[window_s > 0], 0.1))
-    per_frame = 1 if world.slotted else min(max(wanted, 1), _MOST_STEPS)
     excess_j = (tasks.local_j - world.capacity_j).clip(0) * (tasks.local_s <= window_s)
     stores = Stores(program, world, largest(tasks.device, excess_j, len(world.devices.cores)))
     ways = [
-        *_local_ways(program, world, stores, per_frame),
-        *_remote_ways(program, world, stores, per_frame),
+        *_local_ways(program, world, stores),
+        *_remote_ways(program, world, stores),
     ]
     _choose_ways(program, world, ways)
     ahead = max(AHEAD_FRAMES, math.ceil(AHEAD_DEADLINES * window_s.max() / world.frame_s))
@@ -82,19 +80,19 @@ def _choose_ways(program: Program, world: World, ways: Sequence[_Way]) -> None:
             program.add(rows[own][draws], taken[draws], amounts[own][draws])
 
 
-def _local_ways(program: Program, world: World, stores: Stores, per_frame: int) -> Iterator[_Way]:
+def _local_ways(program: Program, world: World, stores: Stores) -> Iterator[_Way]:
     tasks, devices, frame_s = world.tasks, world.devices, world.frame_s
     window_s, scales = tasks.due_s - tasks.release_s, devices.scales_clock[tasks.device]
     possible = tasks.local_s <= window_s
     fastest_s = np.where(possible, tasks.local_s, 0)
 
-    count, step_s = len(devices.cores), frame_s / per_frame
-    open_s = np.full((count, (world.frames + 1) * per_frame), step_s)
+    cores = Servers("cores", devices.cores)
     if world.slotted:  # before the slots, a core only ends a task that it has begun
-        longest_s = largest(tasks.device, np.where(scales, window_s, fastest_s), count)
-        open_s -= (SLOTS_SHARE * frame_s - longest_s).clip(0)[:, None]
-    cores = Servers(program, "cores", devices.cores, open_s, step_s)
-    time_rows = cores.rows_for(possible, tasks.device, tasks.release_s, tasks.due_s, per_frame)
+        longest_s = largest(tasks.device, np.where(scales, window_s, fastest_s), len(devices.cores))
+        open_share = 1 - (SLOTS_SHARE - longest_s[:, None] / frame_s).clip(0)
+        cores = cores._replace(open_s=lambda at_s: at_s * open_share)
+    span_s = tasks.release_s, tasks.due_s
+    time_rows = server_rows(program, world, cores, possible, tasks.device, span_s)
 
     # A task is paid for as it starts.
     last = np.maximum(step_of(tasks.due_s - fastest_s, frame_s, world.frames), tasks.frame)
@@ -126,7 +124,7 @@ def _below_the_cubic_law(slowest: Floats) -> Iterator[tuple[Floats, Floats]]:
     yield slowest, slowest**-2
 
 
-def _remote_ways(program: Program, world: World, stores: Stores, per_frame: int) -> Iterator[_Way]:
+def _remote_ways(program: Program, world: World, stores: Stores) -> Iterator[_Way]:
     if not world.workers:
         return
     tasks, links, frames, frame_s = world.tasks, world.links, world.frames, world.frame_s
@@ -148,23 +146,17 @@ def _remote_ways(program: Program, world: World, stores: Stores, per_frame: int)
     last_grant = np.maximum(step_of(latest_s, frame_s, frames), first)
     sending = [grant_rows(program, world, stores, wanted, first, last_grant)]
 
-    steps, step_s = (frames + 1) * per_frame, frame_s / per_frame
     medium = _least(links.medium.astype(np.float64), tasks.device, first, last)
     stays = (medium >= 0) & (medium == -_least(-1.0 * links.medium, tasks.device, first, last))
     if (wanted & stays).any():
         media, owner = np.unique(medium, return_inverse=True)
-        open_s = np.full((len(media), steps), step_s)
-        air = Servers(program, "airtime", np.ones(len(media)), open_s, step_s)
-        rows = air.rows_for(wanted & stays, owner, tasks.release_s, tasks.due_s, per_frame)
+        air, span_s = Servers("airtime", np.ones(len(media))), (tasks.release_s, tasks.due_s)
+        rows = server_rows(program, world, air, wanted & stays, owner, span_s)
         sending.append((rows, up_s + down_s))
 
-    edges_s = step_s * np.arange(steps + 1)
     for able, workers in zip(possible, world.workers, strict=True):
-        open_s = np.full((1, steps), step_s)
-        for span_s in workers.down_s:
-            open_s -= np.diff(edges_s.clip(*span_s))
-        cores = Servers(program, workers.place, np.array([workers.cores]), open_s.clip(0), step_s)
-        rows = cores.rows_for(able, 0, sent_s + workers.link_s, answered_s, per_frame)
+        cores = Servers(workers.place, np.array([workers.cores]), workers.up_s)
+        rows = server_rows(program, world, cores, able, 0, (sent_s + workers.link_s, answered_s))
         yield _Way(able, [*sending, (rows, workers.run_s)])
 
 

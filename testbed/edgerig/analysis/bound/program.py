@@ -22,6 +22,9 @@ from edgerig_protocol.errors import RunError
 from edgerig_protocol.progress import Progress
 
 
+_OPTIONS = {"simplex_dual_edge_weight_strategy": "devex"}  # several times quicker here
+
+
 class Solution(NamedTuple):
     value: float
     worth: dict[str, float]  # by resource: its price times its amount
@@ -108,7 +111,7 @@ class Program:
 def _prices(gains: Floats, matrix: csr_array, limits: Floats, bounds: Floats) -> Floats:
     if not len(gains):
         return np.zeros(len(limits))
-    result = linprog(-gains, matrix, limits, bounds=bounds, method="highs-ds")
+    result = linprog(-gains, matrix, limits, bounds=bounds, method="highs-ds", options=_OPTIONS)
     if not result.success:
         raise RunError(f"HiGHS could not solve the bound's linear program: {result.message}")
     return np.asarray(np.maximum(-result.ineqlin.marginals, 0))

@@ -4,6 +4,8 @@ A task may draw on a resource at any time in a window. Tasks whose windows cover
 the same resource share one row, which says that together they draw as much as they need.
 """
 
+import math
+from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,8 @@ from edgerig.analysis.bound.world import Ints, World
 from edgerig_gateway.offloading.contract import Bools, Floats
 
 NO_ROW = -1
+_LEAST_STEPS = 2  # in a window on servers. More would be tighter, and slower
+_FINEST = -4  # the shortest step is a frame times 2 to this power
 
 
 class Windows(NamedTuple):
@@ -33,13 +37,13 @@ class Windows(NamedTuple):
 
 
 def windows(
-    program: Program, wanted: Bools, owner: ArrayLike, first: Ints, last: Ints, per_frame: int = 1
+    program: Program, wanted: Bools, owner: ArrayLike, first: Ints, last: Ints, frames: float = 1
 ) -> Windows:
-    """`owner` is whose resource each task draws on, and `first` and `last` are steps."""
+    """`owner` is whose resource each task draws on, and `first` and `last` are steps of `frames`."""
     keys = np.column_stack(np.broadcast_arrays(owner, first, last))[wanted]
     distinct, members = np.unique(keys, axis=0, return_inverse=True)
     owners, firsts, lasts = distinct.T
-    numbers, rows = program.rows(firsts // per_frame), np.full(len(wanted), NO_ROW)
+    numbers, rows = program.rows(firsts * frames // 1), np.full(len(wanted), NO_ROW)
     rows[wanted] = numbers[members]
     lengths = lasts - firsts + 1
     each = np.repeat(np.arange(len(distinct)), lengths)
@@ -47,32 +51,51 @@ def windows(
     return Windows(rows, numbers[each], owners[each], firsts[each] + offsets)
 
 
-class Servers:
+class Servers(NamedTuple):
     """Cores, or channels: each serves one task at a time, and a task uses one at a time."""
 
-    def __init__(
-        self, program: Program, resource: str, counts: Floats, open_s: Floats, step_s: float
-    ) -> None:
-        """Each owner has `counts` of them, which can work for `open_s` in each step."""
-        self._program, self._resource = program, resource
-        self._counts, self._open_s, self._step_s = counts, open_s, step_s
+    resource: str
+    counts: Floats  # that each owner has
+    # How long each of them can have worked by these times: one row, or one for each owner.
+    open_s: Callable[[Floats], Floats] = np.asarray
 
-    def rows_for(
-        self, wanted: Bools, owner: ArrayLike, from_s: Floats, to_s: Floats, per_frame: int
-    ) -> Ints:
-        """For each task, the row on which it draws seconds."""
-        program, step_s, steps = self._program, self._step_s, self._open_s.shape[1]
-        limits_s = self._counts[:, None] * self._open_s
-        capacity = program.rows(np.arange(steps) // per_frame, limits_s, self._resource)
-        first, last = (step_of(at_s, step_s, steps) for at_s in (from_s, to_s))
-        spans = windows(program, wanted, owner, first, last, per_frame)
+
+def server_rows(
+    program: Program,
+    world: World,
+    servers: Servers,
+    wanted: Bools,
+    owner: ArrayLike,
+    span_s: tuple[Floats, Floats],
+) -> Ints:
+    """For each task, the row on which it draws its owner's seconds within `span_s`.
+
+    A task draws in steps that suit its deadline. Short steps also count in the long ones.
+    """
+    (from_s, to_s), frame_s = span_s, world.frame_s
+    window_s = (world.tasks.due_s - world.tasks.release_s).clip(1e-9)
+    powers = np.floor(np.log2(window_s / frame_s / _LEAST_STEPS) + 0.1)
+    powers = powers.clip(0 if world.slotted else _FINEST)
+    rows, finer = np.full(len(wanted), NO_ROW), list[tuple[float, Windows, Ints]]()
+    for frames in 2 ** np.unique(powers[wanted]):
+        own, step_s = wanted & (2**powers == frames), frames * frame_s
+        steps = math.ceil((world.frames + 1) / frames)
+        first, last = (step_of(at_s, step_s, steps) for at_s in span_s)
+        spans = windows(program, own, owner, first, last, frames)
         begin_s = np.maximum(spans.over_tasks(np.minimum, from_s, np.inf), spans.step * step_s)
         end_s = np.minimum(spans.over_tasks(np.maximum, to_s, 0), (spans.step + 1) * step_s)
-        at_once = np.minimum(spans.over_tasks(np.add, 1, 0), self._counts[spans.owner])
-        drawn = program.columns(at_once * np.maximum(end_s - begin_s, 0), resource=self._resource)
+        at_once = np.minimum(spans.over_tasks(np.add, 1, 0), servers.counts[spans.owner])
+        drawn = program.columns(at_once * (end_s - begin_s).clip(0), resource=servers.resource)
         program.add(spans.window, drawn, -1)
-        program.add(capacity[spans.owner, spans.step], drawn)
-        return spans.row
+        rows[own] = spans.row[own]
+
+        open_s = np.diff(servers.open_s(step_s * np.arange(steps + 1))).clip(0)
+        limits_s = servers.counts[:, None] * open_s
+        capacity = program.rows(np.arange(steps) * frames // 1, limits_s, servers.resource)
+        finer.append((frames, spans, drawn))
+        for shorter, each, columns in finer:
+            program.add(capacity[each.owner, each.step // round(frames / shorter)], columns)
+    return rows
 
 
 class Stores:

@@ -63,6 +63,10 @@ class Workers(NamedTuple):
     run_s: Floats  # for each task, in the best moment of its window; inf if they are down
     down_s: Sequence[tuple[float, float]] = ()  # spans that do not overlap
 
+    def up_s(self, by_s: Floats) -> Floats:
+        """How long they have been up by each of these times."""
+        return by_s - sum(by_s.clip(begin_s, end_s) - begin_s for begin_s, end_s in self.down_s)
+
 
 @dataclass(frozen=True)
 class World:
