@@ -39,8 +39,10 @@ _MOST_JOINED = {"device": MAX_DEVICES, "worker": MAX_WORKERS}
 class RecordedGateway:
     """What a driver runs: a gateway whose inputs are journaled and whose commits are written."""
 
-    def __init__(self, gateway: "Gateway", commit: Callable[[list[Row]], None]) -> None:
-        self._gateway, self.commit = gateway, commit
+    def __init__(
+        self, gateway: "Gateway", commit: Callable[[list[Row]], None], journaled: bool = True
+    ) -> None:
+        self._gateway, self.commit, self._journaled = gateway, commit, journaled
         self._journal = Journal()
         self._inputs: list[tuple[int, Event]] = []  # encoded at the commit, not as they arrive
 
@@ -48,18 +50,19 @@ class RecordedGateway:
         gateway = self._gateway
         if gateway.loop is None and self._is_repeated_join(event):
             return []
-        self._inputs.append((now_us, event))
+        if self._journaled:
+            self._inputs.append((now_us, event))
         try:
             actions = gateway.handle(now_us, event)
         except RunError:
             if gateway.loop:
                 self._commit_with_journal(gateway.buffer.take())
             raise
-        return run_commits(actions, self._commit_with_journal)
+        return run_commits(actions, self._commit_with_journal) if actions else []
 
     def _commit_with_journal(self, rows: list[Row]) -> None:
-        inputs, self._inputs, snapshot = self._inputs, [], self._gateway.snapshot
-        self.commit(rows + [self._journal.row(now_us, event, snapshot) for now_us, event in inputs])
+        inputs, self._inputs = self._inputs, []
+        self.commit(rows + self._journal.rows(inputs, self._gateway.snapshot))
 
     def _is_repeated_join(self, event: Event) -> bool:
         """Members that wait for the run say so four times a second, perhaps for hours."""
@@ -71,14 +74,11 @@ class RecordedGateway:
 
 
 def run_commits(actions: Actions, commit: Callable[[list[Row]], None]) -> list[Action]:
-    """Carry out each `Commit`, and return the other actions, which are for the driver."""
-    others = []
-    for action in actions:
-        if isinstance(action, Commit):
-            commit(action.rows)
-        else:
-            others.append(action)
-    return others
+    """Carry out a `Commit`, and return the other actions, which are for the driver."""
+    if actions and type(actions[0]) is Commit:
+        commit(actions[0].rows)
+        actions = actions[1:]
+    return actions  # type: ignore[return-value]  # a commit is always the first action
 
 
 class Gateway:
@@ -100,7 +100,8 @@ class Gateway:
     def handle(self, now_us: int, event: Event) -> Actions:
         if self.loop is None:
             return self._wait(now_us, event)
-        return self._on_driver_clock(self.loop.handle(now_us - self.origin_us, event))
+        actions = self.loop.handle(now_us - self.origin_us, event)
+        return self._on_driver_clock(actions) if actions else actions
 
     def _wait(self, now_us: int, event: Event) -> Actions:
         settings, devices, workers = self.settings, self.joined["device"], self.joined["worker"]
@@ -170,7 +171,7 @@ class Gateway:
         return self._on_driver_clock([Commit(buffer.take()), *loop.start()])
 
     def _on_driver_clock(self, actions: Actions) -> Actions:
-        return [
-            SetTimer(each.at_us + self.origin_us, each.timer) if type(each) is SetTimer else each
-            for each in actions
-        ]
+        for action in actions:
+            if type(action) is SetTimer:  # each is new, so nothing else sees the change
+                action.at_us += self.origin_us
+        return actions

@@ -34,7 +34,7 @@ def anomaly_scores(body: bytes) -> tuple[int, ...]:
 
 
 def scores_of_sorted(columns: Any, latest: Any, rows: int) -> tuple[int, int, int, int]:
-    """The answer, from each column in rising order and the newest row, in double precision.
+    """The answer, from each column in rising order and the newest row.
 
     A column's missing values are left out, or stand at its ends. The virtual clock compiles this
     same function with numba, so it keeps to loops and numbers, and calls no helper.
@@ -52,7 +52,8 @@ def scores_of_sorted(columns: Any, latest: Any, rows: int) -> tuple[int, int, in
         missing += rows - count
         if not count:
             continue
-        median = (column[first + (count - 1) // 2] + column[first + count // 2]) / 2
+        # Halving each comes first, so that numba goes on in double precision.
+        median = column[first + (count - 1) // 2] / 2 + column[first + count // 2] / 2
 
         # The largest deviation left is always at one end, so take from the ends down to the median.
         low, high, deviation, before = first, last, 0.0, 0.0

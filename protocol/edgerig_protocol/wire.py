@@ -8,7 +8,8 @@ import json
 import re
 import struct
 from dataclasses import fields
-from typing import cast, get_args
+from operator import attrgetter
+from typing import Any, cast, get_args
 
 from edgerig_protocol.checked import checked_converter
 from edgerig_protocol.errors import InputError
@@ -46,6 +47,8 @@ HEADERS: dict[type[Message], struct.Struct] = {
     Push: struct.Struct("<BI??"),
 }
 
+_HEADER_FIELDS = {kind: attrgetter(*(f.name for f in fields(kind)[:-1])) for kind in HEADERS}
+
 Binary = Chunk | TaskChunk | ResultChunk | Work | TimedWork | WorkChunk | Push
 
 _converter = checked_converter()
@@ -74,15 +77,19 @@ def inbox(rig: str, peer: Peer | None) -> list[str]:
 
 
 def header_of(message: Binary) -> bytes:
-    values = [getattr(message, field.name) for field in fields(message)[:-1]]
-    return HEADERS[type(message)].pack(VERSION, *values)
+    kind = type(message)
+    return HEADERS[kind].pack(VERSION, *_HEADER_FIELDS[kind](message))
+
+
+def table_of(message: Message) -> dict[str, Any]:
+    """What the JSON of a message holds."""
+    return {"v": VERSION, **_converter.unstructure(message)}
 
 
 def encode(message: Message) -> bytes:
     if isinstance(message, Binary):
         return header_of(message) + bytes(message.data)
-    table = {"v": VERSION, **_converter.unstructure(message)}
-    return _to_json(table).encode()
+    return _to_json(table_of(message)).encode()
 
 
 def decode(address: str, payload: bytes) -> Received | Malformed:

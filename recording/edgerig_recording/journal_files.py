@@ -50,10 +50,13 @@ def connect_to_read(path: Path) -> sqlite3.Connection:
     return db
 
 
-def close_whole(db: sqlite3.Connection, path: Path) -> None:
+def close_whole(db: sqlite3.Connection, path: Path, compact: bool) -> None:
     """Close the writer's connection, and leave one file whoever else has it open."""
     with closing(db):
         if _leave_wal_mode(db):
+            if compact:
+                with suppress(sqlite3.OperationalError):  # no room for a copy, or a new reader
+                    db.execute("VACUUM")
             return
         # Readers keep SQLite from that. They go on with the old file, and a copy takes its name.
         with replacing(path) as draft, closing(sqlite3.connect(draft)) as copy:

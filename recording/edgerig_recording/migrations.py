@@ -2,6 +2,7 @@
 
 import sqlite3
 
+from edgerig_recording.storing import pack_table
 from edgerig_recording.tables import FORMAT_VERSION, LACKS_UNHEARD, TABLES, TASKS_VIEW
 
 # For each earlier format, the SQL that gives its rows their meaning in the next one. New tables and
@@ -40,6 +41,11 @@ def migrate(db: sqlite3.Connection) -> None:
 def _add_tables_and_columns(db: sqlite3.Connection) -> None:
     for table in TABLES.values():
         stored = {row[1] for row in db.execute(f"PRAGMA table_info({table.name})")}
+        if table.packed:
+            db.execute(table.create.replace("TABLE", "TABLE IF NOT EXISTS", 1))
+            if stored:
+                pack_table(db, table)
+            continue
         if not stored:
             db.execute(table.create)
             continue

@@ -8,12 +8,21 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self, TypeVar
+from typing import TYPE_CHECKING, Any, Self, TypeVar, cast
 
 from edgerig_protocol.errors import InputError
 from edgerig_recording.journal_files import connect_to_read
 from edgerig_recording.migrations import READABLE_VERSIONS, migrated_copy
-from edgerig_recording.tables import APPLICATION_ID, COLUMNS, FORMAT_VERSION, TABLES, Row
+from edgerig_recording.packing import DamagedBlockError
+from edgerig_recording.storing import packed_rows, unpack_table
+from edgerig_recording.tables import (
+    APPLICATION_ID,
+    COLUMNS,
+    FORMAT_VERSION,
+    TABLE_OF_ROW,
+    TABLES,
+    Row,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -23,7 +32,6 @@ log = logging.getLogger(__name__)
 R = TypeVar("R", bound=Row)
 Parameters = Sequence[object] | Mapping[str, object]
 
-_NAMES = {table.row: table.name for table in TABLES.values()}
 _NO_DAMAGE = ("SQLITE_BUSY", "SQLITE_CANTOPEN", "SQLITE_FULL", "SQLITE_IOERR", "SQLITE_NOMEM")
 _DTYPES = {
     (int, False): "int64",
@@ -40,6 +48,7 @@ class Reader:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
+        self._unpacked: set[str] = set()
         if not self.path.is_file():
             found = "is a folder" if self.path.is_dir() else "does not exist"
             raise InputError(f"{path} {found}; give a recording that `edgerig run` wrote")
@@ -112,16 +121,30 @@ class Reader:
             for values in cursor:
                 yield dict(zip(names, values, strict=True))
 
+    def unpacked(self, name: str) -> str:
+        """A table's name, for a query. A packed table is unpacked, whole, when first asked for."""
+        if name in TABLES and TABLES[name].packed and name not in self._unpacked:
+            with self._intact():
+                unpack_table(self._db, TABLES[name])
+            self._unpacked.add(name)
+        return name
+
     def rows(self, kind: type[R], clause: str = "", *parameters: object) -> Iterator[R]:
         """A table's rows, by key or in the order written. `clause` is SQL, never a user's text."""
-        for values in self.query(f"SELECT * FROM {_NAMES[kind]} {clause}", parameters):
+        table = TABLE_OF_ROW[kind]
+        if table.packed and not (table.key or clause):
+            with self._intact():
+                yield from cast(Iterator[R], packed_rows(self._db, table))
+            return
+        for values in self.query(f"SELECT * FROM {self.unpacked(table.name)} {clause}", parameters):
             yield kind(*values)
 
     def complete_rows(self, name: str) -> Iterator[Row]:
         """A table, or `tasks`, over the complete frames. Faults and swaps are never cut."""
         by_frame = any(column.name == "frame" for column in COLUMNS[name])
         cut = by_frame and name not in ("faults", "swaps")
-        return self.query(f"SELECT * FROM {name}" + f" WHERE frame < {self.frames}" * cut)
+        where = f"WHERE frame < {self.frames}" if cut else ""
+        return self.query(f"SELECT * FROM {self.unpacked(name)} {where}")
 
     def table(self, name: str) -> "pd.DataFrame":
         """The same rows as a DataFrame. Missing values are NaN or NA."""
@@ -135,7 +158,7 @@ class Reader:
     def _intact(self) -> Iterator[None]:
         try:
             yield
-        except sqlite3.DatabaseError as error:
+        except (sqlite3.DatabaseError, DamagedBlockError) as error:
             if getattr(error, "sqlite_errorname", "").startswith(_NO_DAMAGE):
                 raise InputError(f"cannot read the recording {self.path}: {error}") from None
             raise InputError(f"{self.path} is damaged ({error}); copy it again") from None

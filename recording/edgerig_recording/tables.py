@@ -1,6 +1,7 @@
 """The recording's format: its tables, made from the row types."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from types import NoneType
 from typing import Any, NamedTuple, get_args, get_type_hints
 
@@ -40,12 +41,14 @@ class Schema:
     row: type[Row]
     # Of two rows with one key, the first is kept. Without a key, rows keep their order.
     key: tuple[str, ...] = ()
+    # Its rows are kept in compressed blocks. This is for bulky rows that no metric reads.
+    packed: bool = False
 
     @property
     def meaning(self) -> str:
         return self.row.__doc__ or ""
 
-    @property
+    @cached_property
     def columns(self) -> list[Column]:
         columns, defaults = [], vars(self.row)["_field_defaults"]
         for name, hint in get_type_hints(self.row, include_extras=True).items():
@@ -55,15 +58,25 @@ class Schema:
         return columns
 
     @property
+    def packed_name(self) -> str:
+        return f"packed_{self.name}"
+
+    @property
     def create(self) -> str:
+        if self.packed:
+            return f"CREATE TABLE {self.packed_name} (block BLOB)"
+        return f"CREATE TABLE {self._definition}"
+
+    @property
+    def create_unpacked(self) -> str:
+        return f"CREATE TEMP TABLE {self._definition}"
+
+    @property
+    def _definition(self) -> str:
         parts = [column.definition for column in self.columns]
         if self.key:
             parts.append(f"PRIMARY KEY ({', '.join(self.key)})")
-        return f"CREATE TABLE {self.name} ({', '.join(parts)}){' WITHOUT ROWID' * bool(self.key)}"
-
-    @property
-    def insert(self) -> str:
-        return f"INSERT OR IGNORE INTO {self.name} VALUES ({', '.join('?' * len(self.columns))})"
+        return f"{self.name} ({', '.join(parts)}){' WITHOUT ROWID' * bool(self.key)}"
 
 
 _TASK = ("device", "boot", "seq")
@@ -85,7 +98,7 @@ TABLES = {
         Schema("task_arrivals", device_rows.ArrivalRow, _TASK),
         Schema("task_ends", device_rows.EndRow, _TASK),
         Schema("expected_tasks", device_rows.ExpectedRow, ("frame", "device", "number")),
-        Schema("readings", device_rows.ReadingRow, ("mote", "position")),
+        Schema("readings", device_rows.ReadingRow, ("mote", "position"), packed=True),
         Schema("fading", radio_rows.FadingRow, ("device",)),
         Schema("channels", radio_rows.ChannelRow, ("frame", "device")),
         Schema("transmissions", radio_rows.TransmissionRow, ("frame", "device")),
@@ -100,9 +113,10 @@ TABLES = {
         Schema("models", run_rows.ModelRow, ("digest",)),
         Schema("swaps", run_rows.SwapRow),
         Schema("faults", run_rows.FaultRow),
-        Schema("journal", run_rows.JournalRow),
+        Schema("journal", run_rows.JournalRow, packed=True),
     )
 }
+TABLE_OF_ROW = {table.row: table for table in TABLES.values()}
 
 # Set in a recording's meta table if tasks at unheard devices were not recorded, as in format 1.
 LACKS_UNHEARD = "lacks_unheard_tasks"

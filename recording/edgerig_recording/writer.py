@@ -11,15 +11,16 @@ from threading import Thread
 from edgerig_protocol.errors import InputError, RunError
 from edgerig_recording.journal_files import close_whole, connect, remove_journal_files
 from edgerig_recording.migrations import migrate
+from edgerig_recording.storing import store
 from edgerig_recording.tables import (
     APPLICATION_ID,
     FORMAT_VERSION,
+    TABLE_OF_ROW,
     TABLES,
     TASKS_VIEW,
     Row,
 )
 
-_INSERTS = {table.row: table.insert for table in TABLES.values()}
 _CHECKPOINT_ROWS = 10_000
 _MOST_WAL_PAGES = 25_000  # if the checkpoints fall so far behind, a commit waits for one
 
@@ -27,10 +28,15 @@ _MOST_WAL_PAGES = 25_000  # if the checkpoints fall so far behind, a commit wait
 class Writer:
     """Where other commands could use its path, the caller holds a claim on it."""
 
-    def __init__(self, path: Path, meta: Mapping[str, object] | None) -> None:
+    def __init__(
+        self, path: Path, meta: Mapping[str, object] | None, scratch: bool = False
+    ) -> None:
         """Start a recording at `path`, in place of any file there. With no `meta`, add to one,
-        which is first brought to today's format."""
-        self.path, self._place = path, path.resolve()
+        which is first brought to today's format.
+
+        A `scratch` file is read once after it is closed, so it need not outlive a kill.
+        """
+        self.path, self._place, self._scratch = path, path.resolve(), scratch
         self._checkpointer: Thread | None = None
         self._unchecked_rows = 0
         self._closed = False
@@ -39,9 +45,9 @@ class Writer:
                 self._place.unlink(missing_ok=True)
                 remove_journal_files(self._place)
             self._db = connect(self._place, "rw" if meta is None else "rwc")
-            self._db.execute("PRAGMA journal_mode = WAL")
+            self._db.execute(f"PRAGMA journal_mode = {'MEMORY' if scratch else 'WAL'}")
             # A killed process loses nothing committed. A power cut may lose the last few frames.
-            self._db.execute("PRAGMA synchronous = NORMAL")
+            self._db.execute(f"PRAGMA synchronous = {'OFF' if scratch else 'NORMAL'}")
             self._db.execute(f"PRAGMA wal_autocheckpoint = {_MOST_WAL_PAGES}")
             if meta is None:
                 migrate(self._db)
@@ -62,10 +68,10 @@ class Writer:
             by_kind[type(row)].append(row)
         with self._transaction():
             for kind, alike in by_kind.items():
-                self._db.executemany(_INSERTS[kind], alike)
+                store(self._db, TABLE_OF_ROW[kind], alike)
         self._unchecked_rows += sum(map(len, by_kind.values()))
         busy = self._checkpointer and self._checkpointer.is_alive()
-        if self._unchecked_rows >= _CHECKPOINT_ROWS and not busy:
+        if self._unchecked_rows >= _CHECKPOINT_ROWS and not (busy or self._scratch):
             self._unchecked_rows, self._checkpointer = 0, Thread(target=self._checkpoint)
             self._checkpointer.start()
 
@@ -73,15 +79,18 @@ class Writer:
         with self._transaction():
             self._put_meta(meta)
 
-    def close(self) -> None:
-        """Leave one file, which opens from a read-only folder too."""
+    def close(self, compact: bool = False) -> None:
+        """Leave one file, which opens from a read-only folder too.
+
+        `compact` writes it again with full pages, which saves a tenth of its size.
+        """
         if self._closed:
             return
         self._closed = True
         if self._checkpointer:
             self._checkpointer.join()
         try:
-            close_whole(self._db, self._place)
+            close_whole(self._db, self._place, compact)
         except (OSError, sqlite3.Error, InputError, RunError) as error:
             raise RunError(
                 f"cannot write {self.path} ({error}); together with its -wal file, it is whole up "

@@ -10,6 +10,8 @@ import pytest
 
 import edgerig
 from edgerig_protocol.profiles import PROFILES, save_board
+from edgerig_recording.storing import pack_table, unpack_table
+from edgerig_recording.tables import TABLES
 
 MARKUP = "</script><a href='x'>$title</a><img src=x onerror=alert(1)>"
 FORMULA = '=1+1,"a"\n@b;-c\\'
@@ -36,11 +38,19 @@ class Alternate:
 
 
 def altered(recording, path, *statements, **meta):
-    """A copy, with SQL statements run on it and keys of its meta table set."""
+    """A copy, with SQL statements run on it and keys of its meta table set.
+
+    The statements may use `journal` as an ordinary table.
+    """
     shutil.copy(recording, path)
     with closing(sqlite3.connect(path)) as db, db:
+        if unpacks := any("journal" in sql for sql, *_ in statements):
+            unpack_table(db, TABLES["journal"])
         for sql, *parameters in statements:
             db.execute(sql, parameters)
+        if unpacks:
+            db.execute("DELETE FROM packed_journal")
+            pack_table(db, TABLES["journal"])
         for key, value in meta.items():
             db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
     return path

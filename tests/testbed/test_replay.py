@@ -1,9 +1,8 @@
 import json
 import shutil
-import sqlite3
-from contextlib import closing
 
 import pytest
+import sample_runs
 from live import summary_of, wait_for_frames
 
 import edgerig
@@ -33,13 +32,7 @@ def original(tmp_path_factory):
 
 @pytest.fixture
 def altered(original, tmp_path):
-    def alter(sql):
-        path = shutil.copy(original.path, tmp_path / "altered.db")
-        with closing(sqlite3.connect(path)) as db, db:
-            assert db.execute(sql).rowcount == 1
-        return path
-
-    return alter
+    return lambda sql: sample_runs.altered(original.path, tmp_path / "altered.db", (sql,))
 
 
 IN_JOURNAL = """

@@ -1,8 +1,9 @@
 """The gateway's inputs, to and from rows of the journal."""
 
 import json
+from collections.abc import Iterable
 from dataclasses import replace
-from typing import cast
+from typing import Any, cast
 
 import cattrs
 
@@ -22,6 +23,9 @@ from edgerig_protocol.machine import (
 from edgerig_protocol.messages import KINDS, Chunk, Message, Offer, Role, TaskChunk
 from edgerig_protocol.tasks import Blank
 from edgerig_recording.run_rows import JournalRow
+from edgerig_recording.tables import Row
+
+_WORDS = {kind: word for word, kind in KINDS.items()}
 
 
 class Journal:
@@ -30,33 +34,40 @@ class Journal:
     def __init__(self) -> None:
         self._offers: dict[str, Message] = {}
 
-    def row(self, now_us: int, event: Event, snapshot: Snapshot | None) -> JournalRow:
+    def rows(self, inputs: Iterable[tuple[int, Event]], snapshot: Snapshot | None) -> list[Row]:
+        """A message's payload is left as a dictionary, which packs better than its JSON does."""
+        new = tuple.__new__  # a third of the time of calling JournalRow
+        return [new(JournalRow, self._columns(now_us, event, snapshot)) for now_us, event in inputs]
+
+    def _columns(self, now_us: int, event: Event, snapshot: Snapshot | None) -> tuple[Any, ...]:
         """A job's value is not kept: replay works it out again, which is the check."""
         match event:
-            case Received((role, name), Chunk() | TaskChunk() as chunk):
-                header = wire.header_of(chunk)
-                return JournalRow(now_us, wire.kind_of(chunk), role, name, len(chunk.data), header)
-            case Received((role, name), message):
-                if type(message) is Offer:
-                    if self._offers.get(name) == message:
-                        return JournalRow(now_us, "offer", role, name, None, None)
-                    self._offers[name] = message
-                payload = wire.encode(message)
-                return JournalRow(now_us, wire.kind_of(message), role, name, None, payload)
-            case Timer(name, number):
-                return JournalRow(now_us, "timer", None, name, number, None)
-            case JobDone(name, number, _, elapsed_us):
-                return JournalRow(now_us, "job_done", None, name, number, b"%d" % elapsed_us)
+            case Received():
+                return self._message_columns(now_us, event)
+            case Timer():
+                return now_us, "timer", None, event.name, event.number, None
+            case JobDone():
+                return now_us, "job_done", None, event.name, event.number, b"%d" % event.elapsed_us
             case JobFailed(name, number, reason):
-                payload = reason.encode(errors="replace")
-                return JournalRow(now_us, "job_failed", None, name, number, payload)
+                return now_us, "job_failed", None, name, number, reason.encode(errors="replace")
             case Malformed(sender, reason):
-                return JournalRow(now_us, "malformed", None, sender, None, reason.encode())
-            case Started() if snapshot:
-                payload = json.dumps(cattrs.unstructure(snapshot)).encode()
-                return JournalRow(now_us, "started", None, None, None, payload)
-        kind = "started" if isinstance(event, Started) else "interrupted"
-        return JournalRow(now_us, kind, None, None, None, None)
+                return now_us, "malformed", None, sender, None, reason.encode()
+            case Started():
+                payload = json.dumps(cattrs.unstructure(snapshot)).encode() if snapshot else None
+                return now_us, "started", None, None, None, payload
+        return now_us, "interrupted", None, None, None, None
+
+    def _message_columns(self, now_us: int, event: Received) -> tuple[Any, ...]:
+        (role, name), message = event.peer, event.message
+        kind = _WORDS[type(message)]
+        if type(message) is Chunk or type(message) is TaskChunk:
+            return now_us, kind, role, name, len(message.data), wire.header_of(message)
+        if type(message) is Offer:
+            if (last := self._offers.get(name)) is message or last == message:
+                return now_us, kind, role, name, None, None
+            self._offers[name] = message
+        payload = wire.encode(message) if type(message) in wire.HEADERS else wire.table_of(message)
+        return now_us, kind, role, name, None, payload
 
     def event(self, row: JournalRow) -> Event:
         name, number, payload = row.name or "", row.number or 0, row.payload or b""

@@ -65,7 +65,7 @@ MOST_OVERRUNS = 10  # late decisions in a row, after which the run no longer mea
 
 @dataclass(slots=True)
 class Commit:
-    """Write these rows to the recording. The actions that follow may acknowledge them."""
+    """Write these rows to the recording. It comes before the actions that acknowledge them."""
 
     rows: list[Row]
 

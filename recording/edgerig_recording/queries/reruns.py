@@ -14,17 +14,18 @@ Grouped = dict[Any, list[Any]]  # the other columns of each row, by the first
 
 
 def journal(reader: Reader) -> Iterator[JournalRow]:
-    return reader.rows(JournalRow, "ORDER BY rowid")
+    return reader.rows(JournalRow)
 
 
 def ordered_rows(reader: Reader, table: str) -> Iterator[Row]:
     """By the table's key or, if it has none, in the order written."""
-    return reader.query(f"SELECT * FROM {table} ORDER BY {', '.join(TABLES[table].key) or 'rowid'}")
+    order = ", ".join(TABLES[table].key) or "rowid"
+    return reader.query(f"SELECT * FROM {reader.unpacked(table)} ORDER BY {order}")
 
 
 def job_times_us(reader: Reader, job: str) -> list[int]:
-    sql = "SELECT payload FROM journal WHERE kind = 'job_done' AND name = ?"
-    return [int(spent_us) for (spent_us,) in reader.query(sql, (job,))]
+    rows = (row for row in journal(reader) if row.kind == "job_done" and row.name == job)
+    return [int(row.payload or 0) for row in rows]
 
 
 def first_model_digests(reader: Reader) -> dict[str, str]:
@@ -68,8 +69,7 @@ def latest_ledger_rows(reader: Reader, frames: int) -> list[Row]:
 
 def problem_rows(reader: Reader) -> Iterator[ProblemRow]:
     """Those of the complete frames, by frame and channel. Format 1 has none."""
-    sql = "SELECT * FROM problems WHERE frame < ? ORDER BY frame, channel, device"
-    return map(ProblemRow._make, reader.query(sql, (reader.frames,)))
+    return reader.rows(ProblemRow, "WHERE frame < ? ORDER BY frame, channel, device", reader.frames)
 
 
 def granted_reports(reader: Reader) -> Iterator[Any]:
@@ -86,7 +86,8 @@ def device_inputs(reader: Reader) -> Iterator[tuple[int, str, float | None, floa
 
 
 def mote_readings(reader: Reader, mote: int) -> list[tuple[float, ...]]:
-    sql = "SELECT position, temperature, humidity, light, voltage FROM readings WHERE mote = ?"
+    columns = "position, temperature, humidity, light, voltage"
+    sql = f"SELECT {columns} FROM {reader.unpacked('readings')} WHERE mote = ?"
     return list(reader.query(sql, (mote,)))
 
 

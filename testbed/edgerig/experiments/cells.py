@@ -74,7 +74,7 @@ class Run:
         with TemporaryDirectory(prefix="edgerig-", dir=scratch) as folder:
             out = Path(folder, "run.db")
             with redirect_stdout(sys.stderr):  # a plug-in may print
-                run_virtual(self.prepare(out))
+                run_virtual(replace(self.prepare(out), metrics_only=True))
             stretches = [metrics_between(out, *ends) for ends in pairwise(self.cuts)]
             with Reader(out) as reader:
                 return Outcome(row_of(reader), stretches)

@@ -34,7 +34,7 @@ Watcher = Callable[[Sequence[Row]], None]  # is given the rows of each commit, o
 log = logging.getLogger(__name__)
 
 _TRIED_FRAMES = 10  # in which a task for each of a user's kernels is looked for
-_PACKAGES = ("ai-edge-litert", "numba", "numpy", "paho-mqtt", "simpy")
+_PACKAGES = ("ai-edge-litert", "numba", "numpy", "paho-mqtt")
 
 
 class RunInterrupted(KeyboardInterrupt):
@@ -56,6 +56,8 @@ class PreparedRun:
     out: Path  # of the recording
     force: bool = False  # whether the recording may replace a file that is at `out`
     speed: float = 1.0  # of the wall clock
+    # The recording is only summarised and then removed, so it lacks all that no metric reads.
+    metrics_only: bool = False
     watchers: list[Watcher] = field(default_factory=list)
     notes: dict[str, object] = field(default_factory=dict)  # more for the recording's meta table
 

@@ -36,7 +36,7 @@ class Recorder:
         self._gather_s, self._due_s = gather_s, 0.0
         self._gathered: list[Row] = []
         self._run, self._meta, self._writer = run, meta, writer
-        self._bodies = TaskBodies(run.fleet.devices)
+        self._bodies = None if run.metrics_only else TaskBodies(run.fleet.devices)
         self.unheard = UnheardTasks(run)
         self.whereabouts = Whereabouts(run)
         self.radio_rows: Callable[[], list[Row]] = list  # takes those since the last commit
@@ -51,7 +51,7 @@ class Recorder:
             try:
                 with short_collections():
                     try:
-                        yield RecordedGateway(gateway, self._commit)
+                        yield RecordedGateway(gateway, self._commit, not self._run.metrics_only)
                     finally:
                         self._write(all_bodies=True)
                 status = "interrupted" if gateway.interrupted else "finished"
@@ -64,7 +64,8 @@ class Recorder:
                 if self._writer:
                     with suppress(RunError):  # a full disk has been reported already
                         self._writer.note(status=status)
-                    self._writer.close()
+                    # On the wall clock, the fleet and the user would wait for it.
+                    self._writer.close(compact=bool(self._gather_s) and not self._run.metrics_only)
         if gateway.interrupted:
             raise RunInterrupted(self._writer.path if self._writer else None)
 
@@ -77,12 +78,12 @@ class Recorder:
 
     def _write(self, all_bodies: bool) -> None:
         run, rows, self._gathered = self._run, self._gathered, []
-        bodies = self._bodies.new_in(rows, all_bodies)
+        bodies = self._bodies.new_in(rows, all_bodies) if self._bodies else []
         if not (rows or bodies):
             return
         if self._writer is None:
             check_absent(run.out, run.force)  # a wait for devices can be long
-            self._writer = Writer(run.out, self._meta())
+            self._writer = Writer(run.out, self._meta(), scratch=run.metrics_only)
             bodies += first_rows(run.fleet)
             if start := run.assembly.pretrained:
                 rows.append(ModelRow(digest_of(start), PRETRAINED, start))

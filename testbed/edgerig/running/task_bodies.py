@@ -4,6 +4,7 @@ import struct
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
+from typing import Any
 
 from edgerig.world.fleet import Fleet
 from edgerig.world.members import DeviceSpec
@@ -21,7 +22,7 @@ from edgerig_recording.tables import Row
 
 MOST_AT_ONCE = 20_000
 TASK_MODEL = "task"  # the kind of model that a `tflite` task runs
-_TASK_ROWS = ArrivalRow, ExpectedRow
+_TASK_ROWS = {ArrivalRow, ExpectedRow}
 _READING = struct.Struct("<4f")
 
 Task = ArrivalRow | ExpectedRow
@@ -45,7 +46,7 @@ class TaskBodies:
         # For each device and kind, the latest run of readings that are kept.
         self._spans: dict[tuple[str, str], tuple[int, int]] = {}
         self._kept_inputs: set[tuple[str, int]] = set()
-        self._tasks: deque[Task] = deque()
+        self._stretches: deque[list[Task]] = deque()  # whose bodies are still to be kept
 
     def new_in(self, rows: Iterable[Row], all_of_them: bool) -> list[Row]:
         """A large fleet's first windows are spread over several commits, or they would stall it.
@@ -53,39 +54,58 @@ class TaskBodies:
         Nothing is kept of a task with another digest: a real board is playing other data than the
         gateway was given.
         """
-        self._tasks += (row for row in rows if isinstance(row, _TASK_ROWS))
+        self._stretches += _stretches([row for row in rows if type(row) in _TASK_ROWS])
         kept: list[Row] = []
-        while self._tasks and (all_of_them or len(kept) < MOST_AT_ONCE):
-            task = self._tasks.popleft()
-            bodies = self._bodies.get((task.device, task.kind))
-            if task.reading is not None and isinstance(bodies, Windows):
-                kept += self._window(task, task.reading, bodies)
-            elif task.reading is not None and isinstance(bodies, Inputs):
-                kept += self._input(task, task.reading, bodies)
+        while self._stretches and (all_of_them or len(kept) < MOST_AT_ONCE):
+            tasks = self._stretches.popleft()
+            bodies = self._bodies.get((tasks[0].device, tasks[0].kind))
+            if isinstance(bodies, Windows):
+                kept += self._readings(tasks[0], tasks[-1], bodies)
+            elif isinstance(bodies, Inputs):
+                kept += (row for task in tasks for row in self._input(task, bodies))
         return kept
 
-    def _input(self, task: Task, number: int, inputs: Inputs) -> Iterator[TaskInputRow]:
-        position = number % len(inputs.rows)
+    def _input(self, task: Task, inputs: Inputs) -> Iterator[TaskInputRow]:
+        position = (task.reading or 0) % len(inputs.rows)
         key, body = (task.kind, position), inputs.rows[position]
         if key not in self._kept_inputs and zlib.crc32(body) == task.digest:
             self._kept_inputs.add(key)
             yield TaskInputRow(*key, body)
 
-    def _window(self, task: Task, newest: int, windows: Windows) -> Iterator[ReadingRow]:
-        key, count = (task.device, task.kind), len(windows.values) // READING_BYTES
-        first, end = newest + 1 - windows.window, newest + 1
+    def _readings(self, oldest: Task, newest: Task, windows: Windows) -> list[Row]:
+        """Those in the windows of a stretch of tasks, which are given by its two ends."""
+        key, values = (newest.device, newest.kind), windows.values
+        count = len(values) // READING_BYTES
+        first, end = (oldest.reading or 0) + 1 - windows.window, (newest.reading or 0) + 1
         begun, kept = self._spans.get(key, (first, first))
-        if kept - begun >= count:
-            return
-        if zlib.crc32(window_of(windows.values, windows.window, newest)) != task.digest:
-            return
+        if kept - begun >= count or any(
+            zlib.crc32(window_of(values, windows.window, task.reading or 0)) != task.digest
+            for task in (oldest, newest)
+        ):
+            return []
         if not begun <= first <= kept:
             begun = kept = first
-        for reading in range(kept, min(end, kept + count)):
-            position = reading % count
-            values = _READING.unpack_from(windows.values, position * READING_BYTES)
-            yield ReadingRow(windows.mote, position, *values)
         self._spans[key] = begun, max(kept, end)
+        positions = [reading % count for reading in range(kept, min(end, kept + count))]
+        new, unpack = tuple.__new__, _READING.unpack_from
+        return [
+            new(ReadingRow, (windows.mote, at) + unpack(values, at * READING_BYTES))  # noqa: RUF005
+            for at in positions
+        ]
+
+
+def _stretches(tasks: Iterable[Any]) -> list[list[Task]]:
+    """Tasks of one device and kind whose readings follow one another, in lists."""
+    stretches: list[list[Task]] = []
+    by_next_reading: dict[tuple[str, str, int], list[Task]] = {}
+    for task in tasks:
+        if (reading := task.reading) is None:
+            continue
+        if (stretch := by_next_reading.pop((task.device, task.kind, reading), None)) is None:
+            stretches.append(stretch := [])
+        stretch.append(task)
+        by_next_reading[task.device, task.kind, reading + 1] = stretch
+    return stretches
 
 
 def _bodies_by_kind(device: DeviceSpec) -> Iterable[tuple[str, Bodies]]:

@@ -5,7 +5,7 @@ a frame ends with no ledger page from a device, the tasks that it should have ha
 `tasks` view counts them as `unheard`, unless the page comes after all.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 
@@ -35,7 +35,7 @@ class _Device:
     on_schedule: bool = True  # what was heard from it agrees with `spec.feed`
     checked_tasks: int = 0
     heard_frames: int = 0
-    heard_tasks: Counter[str] = field(default_factory=Counter)  # by kind
+    heard_tasks: dict[str, int] = field(default_factory=lambda: defaultdict(int))  # by kind
     pages: set[int] = field(default_factory=set)  # the frames heard, from `next_frame` on
 
 
@@ -57,7 +57,7 @@ class UnheardTasks:
     def new_in(self, rows: list[Row]) -> list[ExpectedRow]:
         """The rows to commit together with these, so that a killed run has them too."""
         self._hear(rows)
-        end = max((row.frame + 1 for row in rows if type(row) is FrameRow), default=0)
+        end = max([row.frame + 1 for row in rows if type(row) is FrameRow], default=0)
         expected: list[ExpectedRow] = []
         for name, device in self._devices.items() if end else ():
             for frame in range(device.next_frame, end):
@@ -81,7 +81,8 @@ class UnheardTasks:
         for (name, frame), tasks in pages.items():
             device = self._devices[name]
             device.heard_frames += 1
-            device.heard_tasks.update(task.kind for task in tasks)
+            for task in tasks:
+                device.heard_tasks[task.kind] += 1
             for kind in device.kinds if tasks else ():
                 if kind.name == tasks[-1].kind:
                     device.weight = tasks[-1].weight / kind.weight

@@ -1,10 +1,8 @@
-"""Runs state machines on SimPy's clock, with messages passed as objects."""
+"""Runs state machines on a clock that jumps from event to event. Messages pass as objects."""
 
+from collections import deque
 from collections.abc import Callable, Sequence
-from typing import Any
-
-import simpy
-from simpy.core import EmptySchedule
+from heapq import heappop, heappush
 
 from edgerig_protocol.jobs import run_job
 from edgerig_protocol.machine import (
@@ -23,15 +21,20 @@ LATENCY_US = 500  # of every message, about that of a broker on loopback
 
 
 class VirtualDriver:
+    """Events of the same microsecond happen in the order in which they were caused."""
+
     def __init__(self) -> None:
-        self._env = simpy.Environment()
+        self._now_us = 0
+        # Whole fleets act at the same instants, so the heap holds each time once.
+        self._times_us: list[int] = []
+        self._events: dict[int, deque[tuple[Peer | None, Event]]] = {}
         self._machines: dict[Peer | None, Machine] = {}
         self._interruptions = 0
         # Spans of this clock in which no message gets through, as while a broker restarts.
         self.outages_us: Sequence[tuple[int, int]] = ()
 
     def now_us(self) -> int:
-        return int(self._env.now)
+        return self._now_us
 
     def add(self, machine: Machine, peer: Peer | None) -> None:
         """Add a device, worker or operator or, for None, the gateway."""
@@ -43,36 +46,44 @@ class VirtualDriver:
         self._interruptions += 1
 
     def deliver_in(self, delay_us: int, peer: Peer | None, event: Event) -> None:
-        simpy.Timeout(self._env, delay_us, (peer, event)).callbacks.append(self._deliver)
+        at_us = self._now_us + delay_us
+        if at_us in self._events:
+            self._events[at_us].append((peer, event))
+        else:
+            self._events[at_us] = deque(((peer, event),))
+            heappush(self._times_us, at_us)
 
     def run(self, pause: Callable[[], object] | None = None) -> None:
-        """Run until the gateway has exited, nothing is left to happen, or `pause` is true."""
-        step, machines = self._env.step, self._machines
-        try:
-            while None in machines and not (pause and pause()):
-                if self._interruptions:
-                    self._interruptions -= 1
-                    self.deliver_in(0, None, Interrupted())
-                step()
-        except EmptySchedule:
-            return
+        """Run until the gateway has exited, nothing is left to happen, or `pause` is true.
 
-    def _deliver(self, timeout: Any) -> None:
-        peer, event = timeout.value
-        machine = self._machines.get(peer)
-        if machine is None:
+        Only an event at the gateway can lead to a pause.
+        """
+        times_us, machines, deliver_in = self._times_us, self._machines, self.deliver_in
+        if None not in machines or (pause and pause()):
             return
-        now_us = int(self._env.now)
-        for action in machine.handle(now_us, event):
-            if type(action) is Send:
-                if self.outages_us and any(a <= now_us < b for a, b in self.outages_us):
+        while times_us:
+            self._now_us = now_us = times_us[0]
+            if self._interruptions:
+                self._interruptions -= 1
+                deliver_in(0, None, Interrupted())
+            is_down = self.outages_us and any(a <= now_us < b for a, b in self.outages_us)
+            events = self._events[now_us]
+            while events:
+                peer, event = events.popleft()
+                if (machine := machines.get(peer)) is None:
                     continue
-                far_end = peer or action.to
-                assert far_end is not None
-                self.deliver_in(LATENCY_US, action.to, Received(far_end, action.message))
-            elif type(action) is SetTimer:
-                self.deliver_in(max(0, action.at_us - now_us), peer, action.timer)
-            elif type(action) is Job:
-                self.deliver_in(action.modelled_us, peer, run_job(action))
-            else:
-                del self._machines[peer]
+                for action in machine.handle(now_us, event):
+                    if type(action) is Send:
+                        far_end = peer or action.to
+                        if far_end and not is_down:
+                            deliver_in(LATENCY_US, action.to, Received(far_end, action.message))
+                    elif type(action) is SetTimer:
+                        delay_us = action.at_us - now_us
+                        deliver_in(delay_us if delay_us > 0 else 0, peer, action.timer)
+                    elif type(action) is Job:
+                        deliver_in(action.modelled_us, peer, run_job(action))
+                    else:
+                        del machines[peer]
+                if peer is None and (None not in machines or (pause and pause())):
+                    return
+            del self._events[heappop(times_us)]

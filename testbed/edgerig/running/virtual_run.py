@@ -14,7 +14,8 @@ GATHER_S = 0.25
 def run_virtual(run: PreparedRun, others: Mapping[Peer, Machine] | None = None) -> None:
     """`others` run beside the fleet, as an operator does, or in the place of a member."""
     gateway = run.gateway()
-    testbed = VirtualTestbed(run.scenario, run.fleet.members, gateway)
+    answers = not run.metrics_only or bool(run.fleet.labels)  # only accuracy reads them
+    testbed = VirtualTestbed(run.scenario, run.fleet.members, gateway, answers=answers)
     testbed.members |= others or {}
     recorder = Recorder(run, lambda: run.meta("virtual"), gather_s=GATHER_S)
     recorder.radio_rows = testbed.radio.take_rows

@@ -25,10 +25,16 @@ class VirtualTestbed(VirtualDriver):
         members: Sequence[Member],
         gateway: Gateway,
         stand_in: Kernel | None = None,
+        answers: bool = False,
     ) -> None:
+        """The built-in kernel runs only for its `answers`. A user's always does: it may fail."""
         super().__init__()
         self._faults, self._gateway, self._rows = scenario.fault, gateway, list[Row]()
-        load: KernelLoader = (lambda _: stand_in) if stand_in else cache(virtual_kernel)
+        load: KernelLoader = (
+            (lambda _: stand_in)
+            if stand_in
+            else cache(virtual_kernel if answers else _kernel_that_may_fail)
+        )
         self.radio = radio_of(scenario, members, gateway)
         self.members = {each.peer: machine_of(each, load, scenario.seed) for each in members}
 
@@ -58,3 +64,7 @@ def virtual_kernel(source: KernelSource) -> Kernel:
         return load_task_kernel(source)
     quick_anomaly_scores(bytes(READING_BYTES))  # compiles it before the first frame
     return quick_anomaly_scores
+
+
+def _kernel_that_may_fail(source: KernelSource) -> Kernel:
+    return (lambda _: ()) if source == BUILT_IN_KERNEL else load_task_kernel(source)

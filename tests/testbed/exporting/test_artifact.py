@@ -139,6 +139,8 @@ def test_free_text_from_the_lab_is_withheld_and_the_recording_still_replays(lab,
     assert edgerig.replay(private).summary["first_mismatches"] == []
     artifact_of(private, tmp_path / "out")
     assert holding(tmp_path / "out", PRIVATE) == []
+    journals = (edgerig.load(path).journal.to_csv() for path in (private, tmp_path / "out/run.db"))
+    assert [PRIVATE in text for text in journals] == [True, False]  # the file holds it compressed
     summary = edgerig.replay(tmp_path / "out/run.db").summary
     assert (summary["first_mismatches"], summary["status"]) == ([], "failed")
     assert summary["faults"] == {"malformed": 1}
