@@ -20,3 +20,4 @@ class ProblemRow(NamedTuple):
     expected_tasks: Annotated[float, "The tasks that were expected to arrive and start."]
     channel: Annotated[int, "The WiFi channel of its access point."]
     airtime: Annotated[float, "The share of the frame that the devices on it could divide."]
+    energy_short: Annotated[bool | None, "It could not pay to compute its demand."] = None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from edgerig_gateway.devices import links
 from edgerig_gateway.devices.session import DONE, Session
@@ -260,10 +261,11 @@ def problem_rows(seen: Observation) -> list[ProblemRow]:
     columns = problem.weight, seen.gain, seen.energy_j, seen.demand_bits, problem.local_bps
     more = seen.link_bps, seen.radio_w, seen.by_kind.expected_tasks.sum(axis=1)
     rows = np.column_stack((*columns, *more)).tolist()
+    poor = _short_of_energy(seen).tolist()
     return [
-        ProblemRow._make((seen.frame, seen.devices[index], *rows[index], number, airtime))
+        ProblemRow._make((seen.frame, seen.devices[at], *rows[at], number, airtime, poor[at]))
         for number, airtime, members in seen.channels
-        for index in members.tolist()
+        for at in members.tolist()
     ]
 
 
@@ -273,5 +275,8 @@ def scarcity(seen: Observation) -> tuple[bool, int]:
     heard = seen.link_bps > 0
     wanted = np.divide(seen.problem.cap_bps, seen.link_bps, out=np.zeros(len(heard)), where=heard)
     short = any(wanted[members].sum() > airtime for _, airtime, members in seen.channels)
-    poor = seen.demand_bits * seen.local_j_per_bit > seen.energy_j * (1 + _SLACK)
-    return short, int(poor.sum())
+    return short, int(_short_of_energy(seen).sum())
+
+
+def _short_of_energy(seen: Observation) -> NDArray[np.bool_]:
+    return seen.demand_bits * seen.local_j_per_bit > seen.energy_j * (1 + _SLACK)

@@ -13,6 +13,8 @@ _DEVICE_FAILED = "outcome IN ('unheard', 'device_lost', 'unreported')"
 _TASKS = f"""
 SELECT device, COUNT(*) AS created, TOTAL({DONE}) AS done,
     TOTAL(8 * size_bytes * ({DONE})) AS delivered_bits,
+    TOTAL(response_us * ({DONE})) AS response_us,
+    TOTAL({DONE} AND arrival_us + response_us > deadline_us) AS late,
     TOTAL(outcome = 'unheard') AS unheard, TOTAL(estimated) AS estimated_tasks,
     TOTAL(deadline_us <= :frames * :frame_us) AS due,
     TOTAL(deadline_us <= :frames * :frame_us AND {_DEVICE_FAILED}) AS due_while_failed,
@@ -38,18 +40,36 @@ SELECT device, TOTAL(throttled) AS throttled_frames, COUNT(throttled) AS watched
 FROM health WHERE frame < :frames GROUP BY device
 """
 _GAPS = """
-SELECT device, TOTAL(rssi_dbm IS NULL) AS rssi_gaps
+SELECT device, TOTAL(rssi_dbm IS NULL) AS rssi_gaps, TOTAL(rssi_dbm) AS rssi_dbm,
+    COUNT(rssi_dbm) AS rssi_readings
 FROM inputs WHERE frame < :frames GROUP BY device
+"""
+_HEARD = """
+SELECT device, COUNT(DISTINCT frame) AS heard_frames FROM states WHERE frame < :frames GROUP BY 1
+"""
+_SHORTAGES = """
+SELECT device, COUNT(energy_short) AS problems, TOTAL(energy_short) AS energy_short,
+    TOTAL(link_bps > 0 AND demand_bits * radio_w > energy_j * link_bps) AS energy_short_to_send
+FROM problems WHERE frame < :frames AND energy_short NOT NULL GROUP BY device
 """
 
 
 def device_sums(reader: Reader) -> dict[str, dict[str, float]]:
     """Each device's sums by name. A sum with no rows behind it is 0."""
     sums = defaultdict[str, dict[str, float]](lambda: defaultdict(float))
-    for sql in (_TASKS, _GRANTS, _SPENDING, _SLOTS, _HEALTH, _GAPS):
+    for sql in (_TASKS, _GRANTS, _SPENDING, _SLOTS, _HEALTH, _GAPS, _HEARD, _SHORTAGES):
         for record in reader.records(sql):
             sums[record.pop("device")].update(record)
     return sums
+
+
+def device_outcomes(reader: Reader) -> dict[str, dict[str, int]]:
+    """How many of each device's tasks had each outcome."""
+    counts = defaultdict[str, dict[str, int]](dict)
+    sql = "SELECT device, outcome, COUNT(*) FROM tasks GROUP BY 1, 2"
+    for device, outcome, count in reader.query(sql):
+        counts[device][outcome] = count
+    return counts
 
 
 def modelled_energy(reader: Reader) -> Iterator[dict[str, Any]]:

@@ -25,6 +25,15 @@ GRANTS = Series("grants", ("100 * AVG(offload)", "100 * AVG(airtime)"), "device"
 STATES = Series("states", ("1e3 * AVG(budget_j)", "AVG(backlog_tasks)"), "device")
 INPUTS = Series("inputs", ("AVG(rssi_dbm)", "1e3 * AVG(income_j)"), "device")
 HEALTH = Series("health", ("AVG(temperature_c)", "100 * AVG(cpu_share)"), "device")
+SERVICE = Series(
+    "(SELECT *, MAX(0, arrival_us) / :frame_us AS arrived FROM tasks)",
+    (
+        "100 * AVG(CASE WHEN deadline_us <= :frames * :frame_us "
+        "THEN COALESCE(arrival_us + response_us <= deadline_us, 0) END)",
+        f"AVG(CASE WHEN {DONE} THEN response_us / 1e3 END)",
+    ),
+    frame="arrived",
+)
 PROBABILITIES = Series("worker_frames", ("AVG(probability)",), "worker")
 WORKER_LOAD = Series(
     "worker_frames JOIN (SELECT DISTINCT worker, boot, cores FROM workers) USING (worker, boot)",

@@ -9,10 +9,6 @@ PLACES = ("local", "fog", "cloud")  # the outcomes of a finished task
 DONE = f"outcome IN {PLACES}"
 
 
-def tasks_by_outcome(reader: Reader) -> dict[str, int]:
-    return dict(reader.query("SELECT outcome, COUNT(*) FROM tasks GROUP BY 1"))
-
-
 def faults_by_kind(reader: Reader) -> dict[str, int]:
     return dict(reader.query("SELECT kind, COUNT(*) FROM faults GROUP BY 1"))
 

@@ -1,8 +1,7 @@
 """What each fault cost: the tasks before it, during it and after it."""
 
-import math
 from collections import defaultdict
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass
 from itertools import count
 
@@ -90,21 +89,26 @@ class _Tasks:
 
 
 def fault_costs(
-    reader: Reader, spans: Sequence[FaultSpan], first_frame: int = 0, most: int | None = None
+    reader: Reader,
+    spans: Sequence[FaultSpan],
+    first_frame: int = 0,
+    places: Iterable[int] | None = None,
 ) -> list[FaultCost]:
-    """For the first `most` of a recording's `fault_spans`, or for all.
+    """For a recording's `fault_spans`, or for those at some places in that list.
 
     The windows before and after a fault are as long as the fault, and at least ten frames. They
     stop where another fault on the same tasks begins or ends.
     """
-    if not (chosen := spans[:most]):
+    frame_s, windows = reader.frame_us / 1e6, {}
+    for place in range(len(spans)) if places is None else places:
+        span = spans[place]
+        length_s = max(span.end_s - span.start_s, LEAST_WINDOW_FRAMES * frame_s)
+        windows[place] = span.start_s - length_s, span.end_s + length_s
+    if not windows:
         return []
-    frame_s = reader.frame_us / 1e6
-    lengths_s = [max(each.end_s - each.start_s, LEAST_WINDOW_FRAMES * frame_s) for each in chosen]
-    windows = [(s.start_s - by, s.end_s + by) for s, by in zip(chosen, lengths_s, strict=True)]
-    starts_s, ends_s = zip(*windows, strict=True)
+    starts_s, ends_s = zip(*windows.values(), strict=True)
     tasks = _Tasks(reader, first_frame * frame_s, min(starts_s), max(ends_s))
-    return [_cost(tasks, spans, place, *window) for place, window in enumerate(windows)]
+    return [_cost(tasks, spans, place, *window) for place, window in windows.items()]
 
 
 def _cost(
@@ -127,8 +131,9 @@ def _cost(
         if not judged.any():
             left_out, judged, shared = set(), ~judged, near
     figures = _periods(tasks, judged, span, shared.values(), from_s, to_s)
-    fleet = _periods(tasks, tasks.of(()) | True, span, shared.values(), from_s, to_s)
-    is_open = (tasks.deadline_us > tasks.us(span.start_s)) & tasks.arriving(-1e9, span.end_s)
+    fleet = _periods(tasks, np.ones_like(judged), span, shared.values(), from_s, to_s)
+    start_us, end_us = tasks.us(span.start_s), tasks.us(span.end_s)
+    is_open = (tasks.deadline_us > start_us) & (tasks.arrival_us < end_us)
     extra = _extra_missed(tasks.period(judged & is_open), figures)
     return FaultCost(
         span, figures, tuple(sorted(left_out)), fleet, extra, tuple(_overlaps(span, shared))
@@ -148,9 +153,10 @@ def _periods(
     from_s = max([from_s, *(at_s for at_s in edges_s if at_s < span.start_s)])
     to_s = min([to_s, *(at_s for at_s in edges_s if at_s > span.end_s)])
     # A task that was open when a fault began says nothing of the calm before that fault.
-    next_s = min((at_s for at_s in starts_s if at_s >= span.end_s), default=math.inf)
     before = tasks.arriving(from_s, span.start_s) & (tasks.deadline_us <= tasks.us(span.start_s))
-    after = tasks.arriving(span.end_s, to_s) & (tasks.deadline_us <= tasks.us(min(next_s, 1e10)))
+    after = tasks.arriving(span.end_s, to_s)
+    if later_s := [at_s for at_s in starts_s if at_s >= span.end_s]:
+        after &= tasks.deadline_us <= tasks.us(min(later_s))
     during = tasks.arriving(span.start_s, span.end_s)
     return Periods(*(tasks.period(whose & when) for when in (before, during, after)))
 

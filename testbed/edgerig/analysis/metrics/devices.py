@@ -2,14 +2,16 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 
 from edgerig.analysis.metrics.energy import DeviceEnergy, device_energy
 from edgerig_recording.device_rows import DeviceRow
-from edgerig_recording.queries.devices import device_sums
+from edgerig_recording.queries.devices import device_outcomes, device_sums
+from edgerig_recording.queries.totals import PLACES
 from edgerig_recording.reader import Reader
 
 STARVED_SHARE = 0.1
+_NOT_DROPPED = (*PLACES, "pending")
 
 
 @dataclass
@@ -18,6 +20,8 @@ class DeviceTotals:
     board: str | None  # None if it never joined
     sums: Mapping[str, float]
     energy: DeviceEnergy
+    outcomes: Mapping[str, int] = field(default_factory=dict)
+    frames: int = 0  # of the run
     has_turns: bool = True  # under contention there are no times to keep
 
     @property
@@ -32,6 +36,15 @@ class DeviceTotals:
             "tasks": int(sums["created"]),
             "unheard_tasks": int(sums["unheard"]),
             "deadline_met_ratio": ratio(sums["met"], sums["due"]),
+            "response_ms_mean": ratio(sums["response_us"] / 1e3, sums["done"]),
+            "late_tasks": int(sums["late"]),
+            "drop_reasons": {
+                why: count for why, count in self.outcomes.items() if why not in _NOT_DROPPED
+            },
+            "unheard_frames": self.frames - int(sums["heard_frames"]),
+            "rssi_dbm_mean": ratio(sums["rssi_dbm"], sums["rssi_readings"]),
+            "energy_short_ratio": ratio(sums["energy_short"], sums["problems"]),
+            "energy_short_to_send_ratio": ratio(sums["energy_short_to_send"], sums["problems"]),
             "offload_frames": int(sums["offload_frames"]),
             "predicted_bps": ratio(sums["predicted_bits"], duration_s),
             "delivered_bps": ratio(sums["delivered_bits"], duration_s),
@@ -50,10 +63,18 @@ class DeviceTotals:
 
 def device_totals(reader: Reader) -> list[DeviceTotals]:
     boards = {row.device: row.board for row in reader.rows(DeviceRow)}
-    sums, energy = device_sums(reader), device_energy(reader)
+    sums, energy, outcomes = device_sums(reader), device_energy(reader), device_outcomes(reader)
     turns = reader.meta["scenario"]["channel"].get("access") != "contend"
     return [
-        DeviceTotals(name, boards.get(name), sums[name], energy.get(name, DeviceEnergy()), turns)
+        DeviceTotals(
+            name,
+            boards.get(name),
+            sums[name],
+            energy.get(name, DeviceEnergy()),
+            outcomes[name],
+            reader.frames,
+            turns,
+        )
         for name in sorted({*boards, *sums})
     ]
 

@@ -1,6 +1,7 @@
 """The sums and counts of a run's complete frames, from which its metrics are computed."""
 
 import math
+from collections import Counter
 from typing import Any
 
 from edgerig.analysis.metrics.devices import device_totals
@@ -20,7 +21,8 @@ class RunTotals(dict[str, Any]):
         self.reader = reader
         self.duration_s = reader.frames * reader.frame_us / 1e6
         self.devices = device_totals(reader)
-        self.drop_reasons = totals.tasks_by_outcome(reader)
+        outcomes = sum((Counter(each.outcomes) for each in self.devices), Counter[str]())
+        self.drop_reasons = dict(sorted(outcomes.items()))
         tasks = {"created": sum(self.drop_reasons.values())}
         tasks |= {f"done_{place}": self.drop_reasons.pop(place, 0) for place in totals.PLACES}
         tasks["pending"] = self.drop_reasons.pop("pending", 0)

@@ -1,12 +1,13 @@
 """Frames in bins, so that a chart's size does not grow with the run."""
 
 import math
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edgerig.analysis.faults.spans import FaultSpan
 from edgerig_recording.queries import timelines
 from edgerig_recording.reader import Reader
 
@@ -21,6 +22,7 @@ class Bins:
     reader: Reader
     first_frame: int  # the run's own number for the reader's frame 0
     rows: int = 1
+    faults: Mapping[int, FaultSpan] = field(default_factory=dict)  # those to mark, by number
 
     @property
     def step(self) -> int:
@@ -41,6 +43,14 @@ class Bins:
     @property
     def sizes(self) -> Floats:
         return np.diff(self.edges)
+
+    @property
+    def labels(self) -> list[str]:
+        firsts, lasts = self.edges[:-1] + 0.5, self.edges[1:] - 0.5
+        return [
+            f"Frames {first:,.0f} to {last:,.0f}" if last > first else f"Frame {first:,.0f}"
+            for first, last in zip(firsts, lasts, strict=True)
+        ]
 
     @property
     def frame_s(self) -> float:

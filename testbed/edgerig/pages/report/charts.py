@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from edgerig.pages.report.bins import Bins, Floats
+from edgerig.pages.report.fault_marks import mark_faults
 
 Figure = dict[str, Any]  # Plotly's JSON, whose validating classes would take most of a refresh
 Trace = dict[str, Any]
@@ -32,13 +33,14 @@ class Table:
 
 @dataclass(frozen=True)
 class View:
-    """With neither figures nor a table, its caption says why it has no data."""
+    """With no figure, table or sentence, its caption says why it has no data."""
 
     name: str  # its anchor, and the name of its SVG file
     title: str
     caption: str
     figures: Mapping[str, Figure] = field(default_factory=dict)  # to choose from, by label
     table: Table | None = None
+    sentences: Sequence[str] = ()
 
 
 def text(value: object) -> str:
@@ -80,7 +82,10 @@ def rows_height(rows: int) -> int:
 def frame_axis(bins: Bins) -> dict[str, Any]:
     whole = {"dtick": 1} if bins.reader.frames < 8 else {}
     span = [bins.edges[0], bins.edges[-1]]
-    return axis(f"Frame ({bins.frame_s:g} s each)", range=span, tickformat=",d", **whole)
+    title = f"Frame ({bins.frame_s:g} s each)" + f", in bins of {bins.step:,}" * (bins.step > 1)
+    # Hovering names a bin's frames. No tick has a decimal, so the ticks keep their own text.
+    names = dict(zip((f"{centre:.1f}" for centre in bins.centres), bins.labels, strict=True))
+    return axis(title, range=span, tickformat=",d", hoverformat=".1f", labelalias=names, **whole)
 
 
 def line(bins: Bins, name: str, values: Floats, colour: str, dash: str = "solid") -> Trace:
@@ -97,8 +102,10 @@ def line(bins: Bins, name: str, values: Floats, colour: str, dash: str = "solid"
     }
 
 
-def over_time(bins: Bins, traces: Sequence[Trace], title: str, **y: Any) -> Figure:
-    return figure(traces, frame_axis(bins), axis(title, **y), hovermode="x unified")
+def over_time(bins: Bins, traces: Sequence[Trace], title: str, height: int = 300) -> Figure:
+    chart = figure(traces, frame_axis(bins), axis(title), height=height, hovermode="x unified")
+    mark_faults(bins, chart["layout"])
+    return chart
 
 
 def heatmap(bins: Bins, names: Sequence[str], values: Floats, unit: str, **more: Any) -> Figure:
@@ -110,12 +117,14 @@ def heatmap(bins: Bins, names: Sequence[str], values: Floats, unit: str, **more:
         "colorscale": "Viridis",
         "colorbar": {"title": {"text": unit, "side": "right"}, "thickness": 12, "outlinewidth": 0},
         "hoverongaps": False,
-        "hovertemplate": f"%{{y}}, frame %{{x:,.0f}}: %{{z}}<extra>{unit}</extra>",
+        "hovertemplate": f"%{{x}}<br>%{{y}}: %{{z}}<extra>{unit}</extra>",
         **more,
     }
     x = frame_axis(bins) | {"showgrid": False}
     height = rows_height(len(names))
-    return figure([trace], x, name_axis(names), height=height, plot_bgcolor=_NO_DATA)
+    chart = figure([trace], x, name_axis(names), height=height, plot_bgcolor=_NO_DATA)
+    mark_faults(bins, chart["layout"], names)
+    return chart
 
 
 def from_zero(values: Floats) -> dict[str, float]:

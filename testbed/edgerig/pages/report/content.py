@@ -4,11 +4,23 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+from edgerig.analysis.faults.spans import fault_spans
 from edgerig.analysis.metrics.cautions import shareable_cautions
 from edgerig.pages.report import headline
 from edgerig.pages.report.bins import Bins
 from edgerig.pages.report.charts import View
-from edgerig.pages.report.views import decisions, devices, faults, fog, origins, radio, space, tasks
+from edgerig.pages.report.views import (
+    decisions,
+    device_totals,
+    devices,
+    faults,
+    fog,
+    origins,
+    radio,
+    service,
+    space,
+    tasks,
+)
 from edgerig_recording.queries import members
 from edgerig_recording.reader import Reader
 
@@ -25,7 +37,7 @@ def content(
     """For an excerpt, give the frame at which it starts and the length of the whole run."""
     shown = range(first_frame, first_frame + reader.frames)
     run_frames = run_frames or reader.frames
-    sections = _sections(reader, summary, first_frame) if shown else {}
+    sections = _sections(reader, summary, first_frame, live) if shown else {}
     sections["Provenance"] = [
         origins.sources(reader, summary),
         origins.identity(reader, summary, whole=len(shown) == run_frames),
@@ -46,15 +58,23 @@ def content(
 
 
 def _sections(
-    reader: Reader, summary: Mapping[str, Any], first_frame: int
+    reader: Reader, summary: Mapping[str, Any], first_frame: int, live: bool
 ) -> dict[str, list[View]]:
     names = [each["device"] for each in summary["per_device"]]
     workers = members.names(reader, "worker")
     names, workers = (sorted(each, key=_numbered) for each in (names, workers))
-    fleet = Bins(reader, first_frame)
-    by_device, by_worker = (Bins(reader, first_frame, len(each)) for each in (names, workers))
+    spans = fault_spans(reader, first_frame)
+    fleet, by_device, by_worker = (
+        Bins(reader, first_frame, rows, faults.to_mark(spans))
+        for rows in (1, len(names), len(workers))
+    )
     flow = tasks.task_flow(fleet)
     return {
+        "Findings": [
+            *service.over_time(fleet),
+            *faults.costs(fleet, spans, live),
+            *device_totals.worst(summary, spans),
+        ],
         "Tasks and decisions": [
             decisions.offloading(by_device, names),
             tasks.outcomes(fleet, flow),
@@ -72,7 +92,7 @@ def _sections(
             *space.views(fleet, names),
             *devices.device_maps(by_device, names, summary["sources"]),
             *radio.true_signal(by_device, names),
-            devices.device_table(summary, names),
+            *device_totals.tables(summary),
         ],
         "Fog": [
             fog.probabilities(by_worker, workers, summary["dispatcher"]),
@@ -81,7 +101,7 @@ def _sections(
             fog.fog_table(summary),
         ],
         "Events": [
-            faults.timeline(fleet),
+            faults.timeline(fleet, live),
             faults.fault_table(fleet, summary),
             faults.model_table(fleet, summary),
         ],

@@ -1,35 +1,13 @@
-"""Each device's energy, backlog, signal and health."""
+"""Each device's energy, backlog, signal and health over time."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from edgerig.pages.report import charts
 from edgerig.pages.report.bins import Bins, Floats
-from edgerig.pages.report.charts import Table, View
+from edgerig.pages.report.charts import View
 from edgerig_recording.queries import timelines
-
-# Each column's key in the summary, its scale and its decimal places.
-_COLUMNS: dict[str, tuple[str, float, int | None]] = {
-    "Device": ("device", 1, None),
-    "Board": ("board", 1, None),
-    "Tasks": ("tasks", 1, 0),
-    "Unheard": ("unheard_tasks", 1, 0),
-    "Deadlines met (%)": ("deadline_met_ratio", 100, 1),
-    "Offload frames": ("offload_frames", 1, 0),
-    "Predicted (kbit/s)": ("predicted_bps", 1e-3, 1),
-    "Delivered (kbit/s)": ("delivered_bps", 1e-3, 1),
-    "Predicted (J)": ("predicted_j", 1, 3),
-    "Spent (J)": ("energy_j", 1, 3),
-    "Energy is": ("energy_source", 1, None),
-    "Unexplained (J)": ("unexplained_j", 1, 3),
-    "Slots kept (%)": ("slot_adherence", 100, 1),
-    "Missed grants": ("missed_grants", 1, 0),
-    "Throttled frames": ("throttled_frames", 1, 0),
-    "Meter gaps": ("meter_gaps", 1, 0),
-    "RSSI gaps": ("rssi_gaps", 1, 0),
-}
 
 
 def device_maps(bins: Bins, devices: Sequence[str], sources: Mapping[str, str]) -> Iterator[View]:
@@ -77,17 +55,3 @@ def device_maps(bins: Bins, devices: Sequence[str], sources: Mapping[str, str]) 
 
 def _scale(values: Floats) -> dict[str, float]:
     return charts.from_zero(values) if np.nanmin(values) >= 0 else {}
-
-
-def device_table(summary: Mapping[str, Any], devices: Sequence[str]) -> View:
-    by_name = {each["device"]: each for each in summary["per_device"]}
-    rows = [
-        [
-            each[key] if places is None or each[key] is None else scale * each[key]
-            for key, scale, places in _COLUMNS.values()
-        ]
-        for each in (by_name[name] for name in devices)
-    ]
-    table = Table({heading: places for heading, (_, _, places) in _COLUMNS.items()}, rows)
-    caption = "Energy is above idle, and a dash is not known. Click a heading to sort."
-    return View("per-device", "Each device", caption, table=table)

@@ -128,7 +128,7 @@ def _load(bins: Bins, colours: Mapping[str, str]) -> View:
         }
         for name in names
     ]
-    figure = charts.over_time(bins, traces, "Devices")
-    figure["layout"]["height"] = 480
+    figure = charts.over_time(bins, traces, "Devices", height=480)
+    figure["layout"]["xaxis"] |= {"hoverformat": ",d"}  # single frames, and not bins
     caption = f"At the start of a frame. Handovers in all: {space.handover_count(reader):,}."
     return View("access-points", title, caption, {"Devices": figure})

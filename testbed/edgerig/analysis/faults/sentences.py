@@ -1,0 +1,62 @@
+"""A fault's times and cost in plain words."""
+
+from collections.abc import Callable, Iterator
+
+from edgerig.analysis.faults.costs import FaultCost, Period, Periods
+from edgerig.analysis.faults.spans import FaultSpan
+from edgerig.analysis.metrics.units import MS, PERCENT
+from edgerig.analysis.wording import first_of
+
+
+def when(span: FaultSpan, frame_s: float, live: bool = False) -> str:
+    began = f"from {_time(span.start_s)} (frame {int(span.start_s / frame_s + 1e-9):,})"
+    if span.ended:
+        return f"{began} to {_time(span.end_s)}"
+    return f"{began} {'until now' if live else 'to the last frame'}"
+
+
+def whose_tasks(cost: FaultCost) -> str:
+    if cost.span.on_devices_only:
+        return first_of(cost.span.devices, 2)
+    return f"all but {first_of(cost.left_out, 2)}" if cost.left_out else "all devices"
+
+
+def story(cost: FaultCost, frame_s: float, live: bool = False) -> str:
+    """Other faults are named by their places in the list of spans, from 1."""
+    return " ".join(_sentences(cost, frame_s, live))
+
+
+def _time(run_s: float) -> str:
+    return f"{round(run_s, 2):,.10g} s"
+
+
+def _sentences(cost: FaultCost, frame_s: float, live: bool) -> Iterator[str]:
+    span, figures = cost.span, cost.judged
+    yield f"{span.label}, {when(span, frame_s, live)}."
+    if not span.staged:
+        yield "It was not staged."
+    if span.noticed_s is not None:
+        yield f"The gateway noticed at {_time(round(span.noticed_s, 1))}."
+    if not figures.during.due:
+        yield f"No recorded task of {whose_tasks(cost)} arrived in that time and fell due."
+    else:
+        met = _course(figures, lambda period: period.deadline_met_ratio, PERCENT.text)
+        yield f"Deadlines met by {whose_tasks(cost)}: {met}."
+    if figures.during.response_ms_mean is not None:
+        yield f"Mean response: {_course(figures, lambda each: each.response_ms_mean, MS.text)}."
+    together = f"Together with fault {first_of([str(at + 1) for at in cost.overlaps], 4)}, it"
+    subject = together if cost.overlaps else "It"
+    if cost.extra_missed is None:
+        if figures.during.due:
+            yield f"{figures.during.missed:,} of those tasks missed, with no calm time to compare."
+    elif (extra := round(cost.extra_missed)) > 0:
+        yield f"{subject} cost about {extra:,} missed deadline{'s' * (extra > 1)}."
+    else:
+        yield f"{subject} brought no rise in missed deadlines."
+
+
+def _course(
+    figures: Periods, value: Callable[[Period], float | None], text: Callable[[float], str]
+) -> str:
+    values = {name: value(period) for name, period in vars(figures).items()}
+    return ", ".join(f"{text(each)} {name}" for name, each in values.items() if each is not None)
