@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import Any
 
+from edgerig_recording.queries.outages import unreported_stretches
 from edgerig_recording.queries.totals import DONE
 from edgerig_recording.reader import Reader
 
@@ -44,9 +45,6 @@ SELECT device, TOTAL(rssi_dbm IS NULL) AS rssi_gaps, TOTAL(rssi_dbm) AS rssi_dbm
     COUNT(rssi_dbm) AS rssi_readings
 FROM inputs WHERE frame < :frames GROUP BY device
 """
-_HEARD = """
-SELECT device, COUNT(DISTINCT frame) AS heard_frames FROM states WHERE frame < :frames GROUP BY 1
-"""
 _SHORTAGES = """
 SELECT device, COUNT(energy_short) AS problems, TOTAL(energy_short) AS energy_short,
     TOTAL(link_bps > 0 AND demand_bits * radio_w > energy_j * link_bps) AS energy_short_to_send
@@ -57,9 +55,11 @@ FROM problems WHERE frame < :frames AND energy_short NOT NULL GROUP BY device
 def device_sums(reader: Reader) -> dict[str, dict[str, float]]:
     """Each device's sums by name. A sum with no rows behind it is 0."""
     sums = defaultdict[str, dict[str, float]](lambda: defaultdict(float))
-    for sql in (_TASKS, _GRANTS, _SPENDING, _SLOTS, _HEALTH, _GAPS, _HEARD, _SHORTAGES):
+    for sql in (_TASKS, _GRANTS, _SPENDING, _SLOTS, _HEALTH, _GAPS, _SHORTAGES):
         for record in reader.records(sql):
             sums[record.pop("device")].update(record)
+    for device, first, end in unreported_stretches(reader):
+        sums[device]["unheard_frames"] += end - first
     return sums
 
 

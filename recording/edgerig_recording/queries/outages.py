@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+from edgerig_recording.queries.totals import DONE
 from edgerig_recording.reader import Reader
 
 Stretch = tuple[str, int, int]  # a name, the first frame, and the frame after the last
@@ -70,10 +71,8 @@ def alarms(reader: Reader) -> Iterator[tuple[str, str, int]]:
     return reader.query(sql, (reader.frames,))
 
 
-def task_times(reader: Reader, from_us: int, to_us: int) -> Iterator[tuple[str, int, int, int]]:
-    """Device, arrival, deadline and response (-1 if none) of the tasks that were open then."""
-    sql = """
-        SELECT device, arrival_us, deadline_us,
-            CASE WHEN outcome IN ('local', 'fog', 'cloud') THEN response_us ELSE -1 END
-        FROM tasks WHERE deadline_us >= ? AND arrival_us < ?"""
-    return reader.query(sql, (from_us, to_us))
+def task_times(reader: Reader) -> Iterator[tuple[str, int, int, int]]:
+    """Each task's device, arrival, deadline and response, which is -1 if it was not finished."""
+    return reader.query(f"""
+        SELECT device, arrival_us, deadline_us, CASE WHEN {DONE} THEN response_us ELSE -1 END
+        FROM tasks""")

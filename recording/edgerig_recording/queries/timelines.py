@@ -25,12 +25,14 @@ GRANTS = Series("grants", ("100 * AVG(offload)", "100 * AVG(airtime)"), "device"
 STATES = Series("states", ("1e3 * AVG(budget_j)", "AVG(backlog_tasks)"), "device")
 INPUTS = Series("inputs", ("AVG(rssi_dbm)", "1e3 * AVG(income_j)"), "device")
 HEALTH = Series("health", ("AVG(temperature_c)", "100 * AVG(cpu_share)"), "device")
+# At a run's end only the quick tasks have ended, so a bin with many pending has no value.
+_SETTLED = "CASE WHEN AVG(outcome = 'pending') < 0.1 THEN {} END"
+_MET = "COALESCE(arrival_us + response_us <= deadline_us, 0)"
 SERVICE = Series(
     "(SELECT *, MAX(0, arrival_us) / :frame_us AS arrived FROM tasks)",
     (
-        "100 * AVG(CASE WHEN deadline_us <= :frames * :frame_us "
-        "THEN COALESCE(arrival_us + response_us <= deadline_us, 0) END)",
-        f"AVG(CASE WHEN {DONE} THEN response_us / 1e3 END)",
+        _SETTLED.format(f"100 * AVG(CASE WHEN deadline_us <= :frames * :frame_us THEN {_MET} END)"),
+        _SETTLED.format(f"AVG(CASE WHEN {DONE} THEN response_us / 1e3 END)"),
     ),
     frame="arrived",
 )
@@ -81,9 +83,12 @@ def response_histogram(reader: Reader, step_us: int) -> Iterator[tuple[str, int,
     return reader.query(sql, (step_us,))
 
 
-def deadlines_ms(reader: Reader) -> list[float]:
-    sql = "SELECT DISTINCT json_extract(hello, '$.deadline_us') / 1e3 FROM devices"
-    return [ms for (ms,) in reader.query(sql)]
+def deadlines_ms(reader: Reader) -> list[tuple[str, float]]:
+    """Each kind whose tasks all had the same time to their deadline, and that time."""
+    sql = """
+        SELECT kind, MIN(deadline_us - arrival_us) / 1e3 FROM task_arrivals GROUP BY 1
+        HAVING MIN(deadline_us - arrival_us) = MAX(deadline_us - arrival_us) ORDER BY 2"""
+    return list(reader.query(sql))
 
 
 def frames_with_slots(reader: Reader) -> list[int]:

@@ -7,24 +7,25 @@ from typing import Any
 from edgerig.analysis.faults.spans import FaultSpan
 from edgerig.analysis.metrics.catalogue import Summary
 from edgerig.analysis.metrics.units import MS, PERCENT, WHOLE_PERCENT
+from edgerig.analysis.wording import first_of
 
 Device = Mapping[str, Any]  # an entry of a summary's `per_device`
 
 WEAK_DB = 6  # below the median device
-OFTEN = 0.1  # of reports or frames
+OFTEN = 0.25  # of reports or frames
 
-_MISSES = {
-    "late": "answered too late",
+REASONS = {  # each follows a count of tasks
+    "late": "got a late answer",
     "deadline": "waited on the device until too late",
-    "backlog_full": "pushed out of a full backlog",
+    "backlog_full": "fell out of a full backlog",
     "no_worker": "found no worker with room",
     "failed": "made the kernel fail",
-    "too_late": "reached a worker too late",
-    "no_result": "sent but never answered",
-    "corrupt": "answered for other bytes",
-    "device_lost": "lost in a reboot",
-    "unreported": "never reported",
-    "unheard": "while it was down or not heard",
+    "too_late": "could not start on a worker in time",
+    "no_result": "got no answer from a worker",
+    "corrupt": "got a wrong answer",
+    "device_lost": "vanished in a reboot",
+    "unreported": "ended without a report",
+    "unheard": "came while the device was down or not heard",
 }
 _NOT_RUNNING = ("unheard", "device_lost", "unreported")
 
@@ -84,38 +85,46 @@ def _verdict(
     else:
         against = f", against {usual} for the median device" * (worst and summary["devices"] > 1)
         yield f"{who} met {PERCENT.text(met)} of its deadlines{against}."
-    if missed:
-        reasons = ", ".join(f"{n:,} {_MISSES.get(why, why)}" for why, n in missed.items())
-        yield f"Missed: {reasons}."
+    total = sum(missed.values())
+    if len(missed) > 1:
+        main = [f"{n:,} {REASONS.get(why, why)}" for why, n in list(missed.items())[:2]]
+        yield f"Of its {total:,} missed tasks, {', and '.join(main)}."
+    elif missed:
+        (why,) = missed
+        tasks = f"All {total:,} of its missed tasks" if total > 1 else "Its one missed task"
+        yield f"{tasks} {REASONS.get(why, why)}."
     if frames := device["unheard_frames"]:
         uncounted = ", and has no recorded tasks for them" * _lacks_unheard_tasks(device)
         yield f"It was not heard in {frames:,} of {summary['frames']:,} frames{uncounted}."
     if numbers := [str(number) for number, span in enumerate(spans, 1) if name in span.devices]:
-        yield f"It was hit by fault{'s' * (len(numbers) > 1)} {', '.join(numbers[:5])}."
+        yield f"See fault{'s' * (len(numbers) > 1)} {first_of(numbers, 4)}."
     # Signal and energy say nothing of tasks that came while it was off.
-    while_running = sum(n for why, n in missed.items() if why not in _NOT_RUNNING)
-    if while_running > OFTEN * sum(missed.values()):
-        yield from _conditions(device, summary)
+    if missed and next(iter(missed)) not in _NOT_RUNNING:
+        yield from list(_handicaps(device, summary)) or _no_handicap(device)
 
 
-def _conditions(device: Device, summary: Summary) -> Iterator[str]:
+def _handicaps(device: Device, summary: Summary) -> Iterator[str]:
     rssi_dbm, usual_dbm = device["rssi_dbm_mean"], _median(summary, "rssi_dbm_mean")
     heard_frames = summary["frames"] - device["unheard_frames"]
     if device["rssi_gaps"] > OFTEN * heard_frames:
         yield f"It had no RSSI, and so could not offload, in {device['rssi_gaps']:,} frames."
-    if rssi_dbm is not None and usual_dbm is not None:
-        weak = " weak:" * (rssi_dbm <= usual_dbm - WEAK_DB)
-        levels = f"{rssi_dbm:.0f} dBm, and the median device's {usual_dbm:.0f} dBm."
-        yield f"Its signal was{weak} {levels}".replace("-", "\N{MINUS SIGN}")
-    short, to_send = device["energy_short_ratio"], device["energy_short_to_send_ratio"]
-    if short is not None and max(short, to_send) >= OFTEN:
-        yield (
-            f"It was short of energy: it could not pay to compute its tasks in "
-            f"{WHOLE_PERCENT.text(short)} of its reports, or to send them in "
-            f"{WHOLE_PERCENT.text(to_send)}."
-        )
-    elif short is not None:
-        yield "It was seldom short of energy."
-    yield f"It was told to offload in {device['offload_frames']:,} of {heard_frames:,} frames."
+    if rssi_dbm is not None and usual_dbm is not None and rssi_dbm <= usual_dbm - WEAK_DB:
+        levels = f"{rssi_dbm:.0f} dBm, against {usual_dbm:.0f} dBm for the median device"
+        yield f"Its signal was weak: {levels}.".replace("-", "\N{MINUS SIGN}")
+    shortages = {"compute": "energy_short_ratio", "send": "energy_short_to_send_ratio"}
+    if short := [
+        f"to {work} its tasks in {WHOLE_PERCENT.text(device[key])} of its reports"
+        for work, key in shortages.items()
+        if (device[key] or 0) >= OFTEN
+    ]:
+        yield f"It lacked the energy {', and '.join(short)}."
     if device["missed_grants"] > OFTEN * heard_frames:
-        yield f"It missed {device['missed_grants']:,} grants."
+        yield f"It missed its grant in {device['missed_grants']:,} frames."
+    kept_waiting = next(iter(misses(device))) in ("deadline", "backlog_full")
+    if kept_waiting and device["offload_frames"] < (1 - OFTEN) * heard_frames:
+        yield f"It was told to offload in {device['offload_frames']:,} of {heard_frames:,} frames."
+
+
+def _no_handicap(device: Device) -> list[str]:
+    known = None not in (device["rssi_dbm_mean"], device["energy_short_ratio"])
+    return ["Its signal was not unusually weak, and it mostly had enough energy."] * known

@@ -17,6 +17,7 @@ const TEMPLATE = {
 const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: true };
 const SVG_WIDTH = 720;
 const WIDE_COLUMNS = 8;
+const SHORT_TEXT = 14; // letters in a cell that is kept on one line
 const LETTER_WIDTH = 6.5; // of a chart's text, in pixels, at most
 
 const byId = (id) => document.getElementById(id);
@@ -139,6 +140,7 @@ class Card {
     for (const row of rows) {
       body.append(make("tr", {}, ...row.map((value, index) => {
         const cell = make("td", { className: className(index) }, shown(value, index));
+        cell.classList.toggle("short", cell.textContent.length <= SHORT_TEXT);
         cell.dataset.heading = columns[index][0];
         return cell;
       })));

@@ -1,42 +1,10 @@
 """Faults' spans against the scenario that staged them, and their costs against pandas."""
 
 import pytest
+from calm_fleet import CALM
 from sample_runs import altered
 
 import edgerig
-
-# Every device meets all its deadlines unless a fault stops it.
-CALM = {
-    "devices": 4,
-    "frames": 60,
-    "policy": "all-local",
-    "energy": {"income_w": 10, "capacity_j": 100},
-    "task_kind": [
-        {
-            "name": "tick",
-            "kernel": "work",
-            "arrivals": "periodic",
-            "rate_hz": 2,
-            "deadline_s": 0.4,
-            "size_bytes": 100,
-            "cycles": 1e7,
-        }
-    ],
-}
-FAULTS = [
-    {"kind": "slow", "target": "dev-04", "at_s": 0, "for_s": 10, "factor": 3},
-    {"kind": "crash", "target": "dev-01", "at_s": 20},
-    {"kind": "slow", "target": "fog-1", "at_s": 25, "for_s": 20},
-    {"kind": "reboot", "target": "dev-02", "at_s": 30, "for_s": 8},
-    {"kind": "crash", "target": "fog-2", "at_s": 40},
-    {"kind": "crash", "target": "dev-03", "at_s": 600},
-]
-
-
-@pytest.fixture(scope="module")
-def faulty(tmp_path_factory):
-    out = tmp_path_factory.mktemp("faults") / "run.db"
-    return edgerig.run(CALM | {"fault": FAULTS}, clock="virtual", out=out)
 
 
 @pytest.fixture(scope="module")
@@ -82,7 +50,8 @@ def test_the_periods_hold_the_tasks_that_the_manual_says(eventful):
     tasks = eventful.tasks.query("device != 'dev-03' and deadline_us <= 40e6")
     met = tasks.arrival_us + tasks.response_us.fillna(10**9) <= tasks.deadline_us
     crash = eventful.fault_costs().set_index("label").loc["fog-1 crashed"]
-    before = met[(tasks.arrival_us >= 0) & (tasks.deadline_us <= 20e6)]
+    lifetime_us = min(2e6, eventful.tasks.response_us.max())
+    before = met[tasks.arrival_us.between(0, 20e6 - lifetime_us, inclusive="left")]
     assert crash.deadline_met_ratio_before == pytest.approx(before.mean())
     assert crash.deadline_met_ratio_during == pytest.approx(met[tasks.arrival_us >= 20e6].mean())
 

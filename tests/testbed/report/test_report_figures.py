@@ -2,9 +2,11 @@
 
 import json
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
+from calm_fleet import CALM
 from sample_runs import altered
 
 import edgerig
@@ -12,6 +14,7 @@ from edgerig.pages.report import bins
 from edgerig.pages.report.page import write_report
 from edgerig_protocol.errors import InputError
 
+RELEASED = Path(__file__).parents[2] / "released" / "0.1.0"
 DONE = ["local", "fog", "cloud"]
 
 
@@ -67,6 +70,14 @@ def test_charts_hold_the_means_of_their_bins(reported, eventful, monkeypatch, mo
         assert drawn["y"] == list(expected.index)
         close(drawn["z"], expected, rtol=5e-3)
 
+    arrived = eventful.tasks.query("frame < 37 and deadline_us <= 37e6")
+    met = (arrived.arrival_us + arrived.response_us.fillna(10**9)) <= arrived.deadline_us
+    drawn = traces(page["deadlines"])["Deadlines met (%)"]
+    close(
+        drawn["y"],
+        (100 * met.groupby(arrived.arrival_us // (step * 10**6)).mean()).reindex(sizes.index),
+    )
+
     gaps = (100 * (1 - frames.utility_bps / frames.bound_bps)).groupby(frames.bin)
     drawn = list(traces(page["gap"]).values())
     close(drawn[0]["x"], frames.groupby("bin").frame.mean())
@@ -92,14 +103,48 @@ def test_the_response_curve_is_the_share_finished_by_each_time(reported, eventfu
     assert drawn["deadline"]["x"] == [2000, 2000]
 
 
-def test_slots_are_drawn_where_they_were_granted(reported, eventful):
-    figures = reported(eventful.path)["slots"]["figures"]
+@pytest.mark.parametrize("slotted", [False, True])
+def test_airtime_has_a_place_in_the_frame_only_if_slotted(reported, eventful, tmp_path, slotted):
+    scenario = eventful.meta["scenario"]
+    tasks = scenario["tasks"] | {"start": "frame" if slotted else "arrival"}
+    path = altered(eventful.path, tmp_path / "a.db", scenario=scenario | {"tasks": tasks})
+    figures = reported(path)["slots"]["figures"]
     assert len(figures) == 12
     for label, figure in figures.items():
         grants = eventful.grants.query(f"frame == {label.split()[1]} and start_us >= 0")
         grants, bars = grants.sort_values("start_us"), figure["data"][0]
         assert bars["y"] == list(grants.device)
-        close([bars["base"], bars["x"]], [grants.start_us / 1e3, grants.length_us / 1e3])
+        close([bars["base"], bars["x"]], [grants.start_us / 1e3 * slotted, grants.length_us / 1e3])
+
+
+def test_each_kind_has_its_own_deadline_on_the_response_curve(reported, tmp_path):
+    (tick,) = CALM["task_kind"]
+    kinds = [
+        tick | {"name": name, "deadline_s": s, "cycles": 2e8}
+        for name, s in (("a", 0.2), ("b", 0.25))
+    ]
+    keys = CALM | {"frames": 3, "task_kind": kinds}
+    drawn = traces(
+        reported(edgerig.run(keys, clock="virtual", out=tmp_path / "a.db").path)["responses"]
+    )
+    assert (drawn["deadline of a"]["x"], drawn["deadline of b"]["x"]) == ([200, 200], [250, 250])
+
+
+def test_the_devices_shortages_and_drops_add_up_to_the_fleets(eventful):
+    devices, problems = eventful.summary["per_device"], eventful.problems.groupby("device").size()
+    short = sum(each["energy_short_ratio"] * problems[each["device"]] for each in devices)
+    assert short == pytest.approx(eventful.frames.energy_short.sum())
+    dropped = eventful.tasks.query("outcome not in @DONE and outcome != 'pending'")
+    found = {(d["device"], why): n for d in devices for why, n in d["drop_reasons"].items()}
+    assert found == dropped.groupby(["device", "outcome"]).size().to_dict()
+
+
+def test_a_reboot_in_a_recording_of_0_1_0_is_shown_and_given_no_cost(reported):
+    page = reported(RELEASED / "virtual.db")
+    reboot, slow = page["fault-costs"]["sentences"]
+    assert reboot.startswith("Fault 1: dev-02 rebooted, from 4 s (frame 4) to 6 s.")
+    assert reboot.endswith("Its cost is not known.")
+    assert slow.startswith("Fault 2: fog-1 ran 6 times slower, from 6 s")
 
 
 def test_an_excerpt_keeps_the_runs_frame_numbers_and_counts_only_its_own(reported, eventful):

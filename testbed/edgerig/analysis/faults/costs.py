@@ -12,8 +12,10 @@ from edgerig.analysis.faults.spans import FaultSpan
 from edgerig.analysis.metrics.devices import ratio
 from edgerig_recording.queries import outages
 from edgerig_recording.reader import Reader
+from edgerig_recording.tables import LACKS_UNHEARD
 
 LEAST_WINDOW_FRAMES = 10
+_UNRECORDED = ("crash", "reboot", "rebooted", "silent")  # 0.1.0 kept no tasks of such times
 
 Mask = NDArray[np.bool_]
 
@@ -31,9 +33,14 @@ class Period:
 
 @dataclass(frozen=True)
 class Periods:
-    before: Period  # tasks that fell due before the fault began
+    before: Period  # tasks that arrived early enough to be over when the fault began
     during: Period  # tasks that arrived while it lasted
     after: Period  # tasks that arrived after it had ended
+
+    @property
+    def calm(self) -> Period:
+        """What the fault is compared with."""
+        return self.before if self.before.due else self.after
 
 
 @dataclass(frozen=True)
@@ -44,7 +51,7 @@ class FaultCost:
     left_out: tuple[str, ...]  # the devices that had one
     fleet: Periods
     # Misses among the judged tasks that were open during it, beyond the rate of misses before it
-    # (or else after it). None if there is nothing to compare with.
+    # (or else after it). None if there is nothing to compare with, or they were not recorded.
     extra_missed: float | None
     overlaps: tuple[int, ...]  # places in the list of spans of other faults that share its cost
 
@@ -61,15 +68,19 @@ class FaultCost:
 
 
 class _Tasks:
-    def __init__(self, reader: Reader, first_s: float, from_s: float, to_s: float) -> None:
+    def __init__(self, reader: Reader, first_s: float) -> None:
         self._numbers = numbers = defaultdict[str, int](count().__next__)
+        self.lack_unheard = LACKS_UNHEARD in reader.meta
         self._first_us = round(first_s * 1e6)
-        rows = outages.task_times(reader, self.us(from_s), self.us(to_s))
+        rows = outages.task_times(reader)
         table = np.fromiter(((numbers[name], *times) for name, *times in rows), (np.int64, 4))
         self._device, self.arrival_us, self.deadline_us, self._response_us = table.T
         self._due = self.deadline_us <= reader.frames * reader.frame_us
         self._done = self._response_us >= 0
         self._met = self._done & (self.arrival_us + self._response_us <= self.deadline_us)
+        # A task that arrives this long before a fault is over when the fault begins.
+        longest_us = (self.deadline_us - self.arrival_us), self._response_us
+        self.lifetime_s = min(int(each.max(initial=0)) for each in longest_us) / 1e6
 
     def us(self, run_s: float) -> int:
         return round(run_s * 1e6) - self._first_us
@@ -99,22 +110,18 @@ def fault_costs(
     The windows before and after a fault are as long as the fault, and at least ten frames. They
     stop where another fault on the same tasks begins or ends.
     """
-    frame_s, windows = reader.frame_us / 1e6, {}
-    for place in range(len(spans)) if places is None else places:
-        span = spans[place]
-        length_s = max(span.end_s - span.start_s, LEAST_WINDOW_FRAMES * frame_s)
-        windows[place] = span.start_s - length_s, span.end_s + length_s
-    if not windows:
+    if not spans:
         return []
-    starts_s, ends_s = zip(*windows.values(), strict=True)
-    tasks = _Tasks(reader, first_frame * frame_s, min(starts_s), max(ends_s))
-    return [_cost(tasks, spans, place, *window) for place, window in windows.items()]
+    frame_s = reader.frame_us / 1e6
+    tasks = _Tasks(reader, first_frame * frame_s)
+    chosen = range(len(spans)) if places is None else places
+    return [_cost(tasks, spans, place, LEAST_WINDOW_FRAMES * frame_s) for place in chosen]
 
 
-def _cost(
-    tasks: _Tasks, spans: Sequence[FaultSpan], place: int, from_s: float, to_s: float
-) -> FaultCost:
+def _cost(tasks: _Tasks, spans: Sequence[FaultSpan], place: int, least_s: float) -> FaultCost:
     span = spans[place]
+    length_s = max(span.end_s - span.start_s, least_s)
+    from_s, to_s = span.start_s - tasks.lifetime_s - length_s, span.end_s + length_s
     near = {
         index: other
         for index, other in enumerate(spans)
@@ -135,6 +142,8 @@ def _cost(
     start_us, end_us = tasks.us(span.start_s), tasks.us(span.end_s)
     is_open = (tasks.deadline_us > start_us) & (tasks.arrival_us < end_us)
     extra = _extra_missed(tasks.period(judged & is_open), figures)
+    if tasks.lack_unheard and span.devices and (span.kind in _UNRECORDED):
+        extra = None
     return FaultCost(
         span, figures, tuple(sorted(left_out)), fleet, extra, tuple(_overlaps(span, shared))
     )
@@ -149,20 +158,22 @@ def _periods(
     to_s: float,
 ) -> Periods:
     starts_s = [other.start_s for other in others]
-    edges_s = starts_s + [other.end_s for other in others if other.ended]
-    from_s = max([from_s, *(at_s for at_s in edges_s if at_s < span.start_s)])
-    to_s = min([to_s, *(at_s for at_s in edges_s if at_s > span.end_s)])
-    # A task that was open when a fault began says nothing of the calm before that fault.
-    before = tasks.arriving(from_s, span.start_s) & (tasks.deadline_us <= tasks.us(span.start_s))
+    ends_s = [other.end_s for other in others if other.ended]
+    # Periods are cut by arrival alone. A cut by each task's end would favour the quick ones.
+    from_s = max([from_s, *(at_s for at_s in starts_s + ends_s if at_s < span.start_s)])
+    to_s = min(
+        [to_s]
+        + [at_s - tasks.lifetime_s for at_s in starts_s if at_s >= span.end_s]
+        + [at_s for at_s in ends_s if at_s > span.end_s]
+    )
+    before = tasks.arriving(from_s, span.start_s - tasks.lifetime_s)
     after = tasks.arriving(span.end_s, to_s)
-    if later_s := [at_s for at_s in starts_s if at_s >= span.end_s]:
-        after &= tasks.deadline_us <= tasks.us(min(later_s))
     during = tasks.arriving(span.start_s, span.end_s)
     return Periods(*(tasks.period(whose & when) for when in (before, during, after)))
 
 
 def _extra_missed(exposed: Period, figures: Periods) -> float | None:
-    calm = figures.before if figures.before.due else figures.after
+    calm = figures.calm
     if not (calm.due and exposed.due):
         return None
     return exposed.missed - exposed.due * calm.missed / calm.due

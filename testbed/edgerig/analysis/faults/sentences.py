@@ -1,5 +1,6 @@
 """A fault's times and cost in plain words."""
 
+import math
 from collections.abc import Callable, Iterator
 
 from edgerig.analysis.faults.costs import FaultCost, Period, Periods
@@ -47,12 +48,21 @@ def _sentences(cost: FaultCost, frame_s: float, live: bool) -> Iterator[str]:
     together = f"Together with fault {first_of([str(at + 1) for at in cost.overlaps], 4)}, it"
     subject = together if cost.overlaps else "It"
     if cost.extra_missed is None:
-        if figures.during.due:
+        if figures.during.due and not figures.calm.due:
             yield f"{figures.during.missed:,} of those tasks missed, with no calm time to compare."
-    elif (extra := round(cost.extra_missed)) > 0:
+        else:
+            yield "Its cost is not known."
+    elif (extra := round(cost.extra_missed)) > _by_chance(figures):
         yield f"{subject} cost about {extra:,} missed deadline{'s' * (extra > 1)}."
     else:
-        yield f"{subject} brought no rise in missed deadlines."
+        yield f"{subject} brought no clear rise in missed deadlines."
+
+
+def _by_chance(figures: Periods) -> float:
+    """Two standard errors of the extra misses, if every task missed by the same chance."""
+    calm, tasks = figures.calm, figures.during.due
+    rate = calm.missed / calm.due
+    return 2 * math.sqrt(tasks * rate * (1 - rate) * (1 + tasks / calm.due))
 
 
 def _course(

@@ -9,10 +9,11 @@ from edgerig.analysis.wording import first_of
 from edgerig.scenario.definition import Scenario
 from edgerig.scenario.members import FaultKeys
 from edgerig_gateway.devices.sessions import SILENT_FRAMES
-from edgerig_recording.queries import outages
+from edgerig_recording.queries import members, outages
 from edgerig_recording.reader import Reader
 
 Interval = tuple[float, float]  # in seconds
+Names = tuple[str, ...]
 
 _RETURN_S = 3.0  # the time that a member may need to reconnect, on top of the silent frames
 _CUTS_OFF = ("crash", "reboot", "lose", "delay", "broker")
@@ -42,8 +43,8 @@ class FaultSpan:
     end_s: float  # the end of the recording, if it had not ended by then
     ended: bool
     staged: bool
-    devices: tuple[str, ...] = ()
-    workers: tuple[str, ...] = ()
+    devices: Names = ()
+    workers: Names = ()
     noticed_s: float | None = None  # when the gateway first noted that a member had gone
 
     @property
@@ -109,9 +110,11 @@ def _staged(reader: Reader, last_s: float) -> Iterator[FaultSpan]:
         return
     wanted = table.keys() & {"devices", "device", "worker", "access_point", "mobility"}
     scenario = Scenario.model_validate({key: table[key] for key in wanted})
-    # Only an emulated member can be made to fail.
+    # Only an emulated member that took part can be made to fail.
     devices = [keys.name for keys in scenario.all_devices() if not keys.external]
     workers = [name for name, keys in scenario.all_workers().items() if not keys.external]
+    joined = {*members.names(reader, "device"), *members.names(reader, "worker")}
+    devices, workers = ([name for name in names if name in joined] for names in (devices, workers))
     for keys in map(FaultKeys.model_validate, table["fault"]):
         hit_devices, hit_workers = (
             tuple(
@@ -135,11 +138,13 @@ def _seen(
     def seconds(frame: float) -> float:
         return (first_frame + frame) * frame_s
 
-    def span(kind: str, start_s: float, end_s: float, **members: tuple[str, ...]) -> FaultSpan:
-        label = _label(kind, [name for names in members.values() for name in names])
+    def span(
+        kind: str, start_s: float, end_s: float, devices: Names = (), workers: Names = ()
+    ) -> FaultSpan:
+        label = _label(kind, devices + workers)
         last_s = seconds(reader.frames)
-        span = FaultSpan(kind, label, max(0, start_s), min(end_s, last_s), end_s < last_s, False)
-        return replace(span, devices=members.get("devices", ()), workers=members.get("workers", ()))
+        times = max(0, start_s), min(end_s, last_s), end_s < last_s
+        return FaultSpan(kind, label, *times, False, devices, workers)
 
     gaps, boots_s = defaultdict(list), defaultdict(list)
     for name, first, end in outages.unreported_stretches(reader):

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass
 
 from edgerig.analysis.metrics.energy import DeviceEnergy, device_energy
 from edgerig_recording.device_rows import DeviceRow
@@ -20,8 +20,7 @@ class DeviceTotals:
     board: str | None  # None if it never joined
     sums: Mapping[str, float]
     energy: DeviceEnergy
-    outcomes: Mapping[str, int] = field(default_factory=dict)
-    frames: int = 0  # of the run
+    outcomes: Mapping[str, int]
     has_turns: bool = True  # under contention there are no times to keep
 
     @property
@@ -41,7 +40,7 @@ class DeviceTotals:
             "drop_reasons": {
                 why: count for why, count in self.outcomes.items() if why not in _NOT_DROPPED
             },
-            "unheard_frames": self.frames - int(sums["heard_frames"]),
+            "unheard_frames": int(sums["unheard_frames"]),
             "rssi_dbm_mean": ratio(sums["rssi_dbm"], sums["rssi_readings"]),
             "energy_short_ratio": ratio(sums["energy_short"], sums["problems"]),
             "energy_short_to_send_ratio": ratio(sums["energy_short_to_send"], sums["problems"]),
@@ -72,7 +71,6 @@ def device_totals(reader: Reader) -> list[DeviceTotals]:
             sums[name],
             energy.get(name, DeviceEnergy()),
             outcomes[name],
-            reader.frames,
             turns,
         )
         for name in sorted({*boards, *sums})

@@ -76,7 +76,7 @@ def name_axis(names: Sequence[str]) -> dict[str, Any]:
 
 
 def rows_height(rows: int) -> int:
-    return min(760, max(300, 80 + 13 * rows))
+    return min(600, max(300, 80 + 13 * rows))
 
 
 def frame_axis(bins: Bins) -> dict[str, Any]:

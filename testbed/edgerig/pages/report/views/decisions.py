@@ -38,18 +38,26 @@ def slots(bins: Bins) -> View:
     about = "slots", "Airtime slots"
     frames = timelines.frames_with_slots(bins.reader)
     picks = np.linspace(0, len(frames) - 1, min(len(frames), SLOT_FRAMES)).round().astype(int)
+    slotted = bins.reader.meta["scenario"]["tasks"].get("start", "frame") == "frame"
     figures = {}
     for frame in (frames[pick] for pick in picks[::-1]):
         if rows := timelines.slots_ms(bins.reader, frame):
-            figures[f"Frame {frame + bins.first_frame:,}"] = _timetable(*zip(*rows, strict=True))
+            label = f"Frame {frame + bins.first_frame:,}"
+            figures[label] = _timetable(slotted, *zip(*rows, strict=True))
     if not figures:
         return View(*about, "No device was given a slot.")
     caption = "Each sender's slot in one frame, and when its bytes reached the gateway."
+    if not slotted:
+        caption = (
+            "Each sender's airtime in one frame, and when its bytes reached the gateway. It spends "
+            "that airtime in pieces over the frame, so only a bar's length counts."
+        )
     sample = f" The menu has {len(figures)} of {len(frames):,} such frames, evenly spread."
     return View(*about, caption + sample * (len(figures) < len(frames)), figures)
 
 
 def _timetable(
+    slotted: bool,
     devices: Sequence[str],
     starts_ms: Sequence[float],
     lengths_ms: Sequence[float],
@@ -57,8 +65,9 @@ def _timetable(
     lasts_ms: Sequence[float | None],
 ) -> charts.Figure:
     names = [charts.text(device) for device in devices]
-    granted = charts.spans("slot", devices, starts_ms, lengths_ms, marker={"color": SKY})
-    granted["hovertemplate"] = "%{y}: %{base} to %{x} ms<extra></extra>"
+    name, starts_ms = ("slot", starts_ms) if slotted else ("airtime", [0] * len(devices))
+    granted = charts.spans(name, devices, starts_ms, lengths_ms, marker={"color": SKY})
+    granted["hovertemplate"] = "%{y}: " + "%{base} to " * slotted + "%{x} ms<extra></extra>"
     arrived = {
         "name": "first to last chunk",
         "x": [ms for span in zip(firsts_ms, lasts_ms, strict=True) for ms in (*span, None)],
@@ -84,6 +93,8 @@ def airtime(bins: Bins) -> View:
         charts.line(bins, "reports and grants", 100 * control, GREY, charts.DOT),
     ]
     caption = "Reports and grants come off the fleet's share first. The policy slices the rest."
+    if len({each["channel"] for each in bins.reader.meta["scenario"].get("access_point", ())}) > 1:
+        caption += " The channels are added up, so a share can pass 100 %."
     figure = charts.over_time(bins, traces, "Share of the frame (%)")
     return View(*about, caption + bins.note, {"": figure})
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from edgerig.analysis.faults.spans import FaultSpan
 from edgerig.analysis.metrics.catalogue import Summary
 from edgerig.analysis.wording import counted
-from edgerig.analysis.worst_devices import Device, misses, verdicts, worst_first
+from edgerig.analysis.worst_devices import REASONS, Device, misses, verdicts, worst_first
 from edgerig.pages.report import charts
 from edgerig.pages.report.charts import BLACK, BLUE, RED, Table, View
 
@@ -48,7 +48,9 @@ _GROUPS = {
 def worst(summary: Summary, spans: Sequence[FaultSpan]) -> Iterator[View]:
     about = "worst-devices", "Which devices fared worst, and why"
     if sentences := verdicts(summary, spans):
-        yield View(*about, "The table Each device lists them all.", sentences=sentences)
+        yield View(
+            *about, "The table under Devices lists every device and reason.", sentences=sentences
+        )
     else:
         yield View(*about, "No task fell due or was finished.")
     yield _against_signal(summary)
@@ -87,7 +89,7 @@ def _against_signal(summary: Summary) -> View:
     at = {"x": devices[0]["rssi_dbm_mean"], "y": 100 * devices[0]["deadline_met_ratio"]}
     x = charts.axis("Mean RSSI (dBm)", rangemode="normal")
     y = charts.axis("Deadlines met (%)", range=[-4, 104])
-    named = [name | at | {"ay": -22 if at["y"] < 50 else 22}] * bool(misses(devices[0]))
+    named = [name | at | {"ay": -22 if at["y"] < 15 else 22}] * bool(misses(devices[0]))
     figure = charts.figure(traces, x, y, annotations=named)
     return View(*about, "A point for each device, over all frames.", {"": figure})
 
@@ -98,6 +100,9 @@ def tables(summary: Summary) -> Iterator[View]:
         "The worst comes first; click a heading to sort. Short of energy: the share of its reports "
         "in which it could not pay to compute its tasks. A dash is not known."
     )
+    found = {why for each in summary["per_device"] for why in misses(each)}
+    if key := [f"{why}: {meaning}" for why, meaning in REASONS.items() if why in found]:
+        caption += f" Why tasks missed – {'; '.join(key)}."
     yield View("per-device", "Each device", caption, table=_table(devices, _SERVICE))
     known = {
         heading: column

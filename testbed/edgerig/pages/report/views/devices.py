@@ -36,13 +36,18 @@ def device_maps(bins: Bins, devices: Sequence[str], sources: Mapping[str, str]) 
         "No device reported an RSSI.",
         RSSI=(rssi_dbm, "RSSI (dBm)"),
     )
-    yield view(
-        "income",
-        "Energy income",
-        f"The power offered to each device's store ({sources['income']}).",
-        "No device reported an income.",
-        Income=(income_mj / bins.frame_s, "Income (mW)"),
-    )
+    income_mw = income_mj / bins.frame_s
+    if len(levels := np.unique(income_mw[~np.isnan(income_mw)].round(6))) == 1:
+        same = f"Every device was offered {levels[0]:g} mW throughout ({sources['income']})."
+        yield View("income", "Energy income", "", sentences=[same])
+    else:
+        yield view(
+            "income",
+            "Energy income",
+            f"The power offered to each device's store ({sources['income']}).",
+            "No device reported an income.",
+            Income=(income_mw, "Income (mW)"),
+        )
     yield view(
         "health",
         "Board health",

@@ -22,7 +22,7 @@ def over_time(bins: Bins) -> Iterator[View]:
             "No task fell due.",
         ),
         (
-            ("response-over-time", "Response time over time"),
+            ("response-over-time", "Mean response over time"),
             response_ms,
             "Mean response (ms)",
             "Of finished tasks only, by the frame in which they arrived.",

@@ -64,8 +64,9 @@ def _figure(paths: Paths, sites: Sequence[Site], colours: Mapping[str, str]) -> 
                     lines[before.access_point].append(row)
                     changes.append(row)
             lines[row.access_point].append(row)
+    opacity = 0.6 if len(paths) <= SINGLE_PATHS else 0.2
     traces = [
-        _points(lines[name], mode="lines", line={"color": colour, "width": 1.2}, opacity=0.6)
+        _points(lines[name], mode="lines", line={"color": colour, "width": 1.2}, opacity=opacity)
         | {"hoverinfo": "skip"}
         for name, colour in colours.items()
         if name in lines

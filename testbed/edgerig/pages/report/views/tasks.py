@@ -105,10 +105,11 @@ def responses(bins: Bins, summary: Mapping[str, Any]) -> View:
             }
             traces.append(trace)
     deadlines_ms = timelines.deadlines_ms(bins.reader)
-    # A far deadline would squeeze the curves against the axis.
-    if len(deadlines_ms) == 1 and deadlines_ms[0] < 3 * summary["response_ms_p99"]:
-        deadline = {"name": "deadline", "x": deadlines_ms * 2, "y": [0, 100], "mode": "lines"}
-        traces.append(deadline | {"line": {"color": RED, "width": 1}})
+    for (kind, ms), dash in zip(deadlines_ms, DASHES, strict=False):
+        if ms < 3 * summary["response_ms_p99"]:  # a far one would squeeze the curves
+            name = "deadline" + f" of {charts.text(kind)}" * (len(summary["per_kind"]) > 1)
+            deadline = {"name": name, "x": [ms, ms], "y": [0, 100], "mode": "lines"}
+            traces.append(deadline | {"line": {"color": RED, "dash": dash, "width": 1}})
     y = charts.axis("Finished within that time (%)", range=[0, 101])
     caption = (
         f"From a task's arrival to its answer, in steps of {step_us / 1e3:g} ms. "
