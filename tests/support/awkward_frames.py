@@ -1,11 +1,11 @@
 """Seeded offloading problems that are hard on a solver."""
 
 import math
-from dataclasses import fields
+from dataclasses import fields, replace
 
 import numpy as np
 
-from edgerig_gateway.offloading.contract import Problem
+from edgerig_gateway.offloading.contract import Floats, Problem, SharedChannel
 from edgerig_gateway.offloading.problems import PaperConstants, linear_problem, paper_problem
 
 
@@ -21,9 +21,32 @@ def awkward_frames(seed, count, fewest, most):
         rows = rng.integers(devices, size=devices) if rng.random() < 0.4 else np.arange(devices)
         columns = {
             field.name: np.where(kind, *(getattr(each, field.name) for each in kinds))[rows]
-            for field in fields(Problem)[2:-1]
+            for field in fields(Problem)
+            if field.type == Floats
         }
         yield Problem(kinds[0].devices, float(airtime), **columns)
+
+
+def fog_frames(seed, count, fewest, most, linear=False):
+    """Awkward frames on one to three channels, with a fog that is mostly too small."""
+    rng = np.random.default_rng(seed)
+    for problem in awkward_frames(seed, count, fewest, most):
+        devices = len(problem.devices)
+        if linear:
+            problem = _linear(rng, devices, problem.airtime)
+        # Devices of one kind of task have one cost, which makes ties.
+        costs = rng.choice(_spread(rng, rng.choice([1, 2, devices]), -7, -6, [0]), devices)
+        numbers = rng.integers(rng.choice([1, 1, 2, 3]), size=devices)
+        channels = tuple(
+            SharedChannel(n, problem.airtime * rng.choice([1, 0.3]), np.flatnonzero(numbers == n))
+            for n in np.unique(numbers)
+        )
+        if len(channels) > 1:
+            least = min(each.airtime for each in channels)
+            problem = replace(problem, channels=channels, airtime=least)
+        most_bps = np.minimum(problem.cap_bps, 1e7 * problem.airtime)
+        room_s = rng.choice([0, 0.3, 1], p=[0.04, 0.48, 0.48]) * rng.uniform() * costs @ most_bps
+        yield replace(problem, fog_room_s=room_s, fog_s_per_bps=costs)
 
 
 _AIRTIME_ODDS = (0.3, 0.57, 0.1, 0.03)

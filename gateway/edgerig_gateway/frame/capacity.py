@@ -39,6 +39,8 @@ class Sending(NamedTuple):
     mix: Mix
     slot_bps: Floats  # bodies and results, while it sends
     link_bps: Floats  # bodies alone
+    weight: Floats  # of a bit that is sent. A kind that no worker could return in time has none
+    fog_s_per_bit: Floats  # inf if that is so of all that it sends
 
 
 @dataclass(frozen=True, slots=True)
@@ -85,7 +87,23 @@ class Capacity:
         mix = self.mix(shares)
         air_bits = mix.task_bits + mix.result_bits
         slot_bps = self.wire_bps * (air_bits / 8) / (air_bits / 8 + self.overhead_bytes)
-        return Sending(mix, slot_bps, slot_bps * (mix.task_bits / air_bits))
+        link_bps = slot_bps * (mix.task_bits / air_bits)
+        return Sending(mix, slot_bps, link_bps, *self._in_the_fog(shares, mix))
+
+    def _in_the_fog(self, shares: Floats | float, mix: Mix) -> tuple[Floats, Floats]:
+        """The weight and the room of a bit of the mix."""
+        kinds, in_time = self.kinds, self.kinds.task_fog_s < np.inf
+        # Waiting tasks are known to be dearer or cheaper than mean ones.
+        waiting, timed = kinds.queue_tasks.copy(), kinds.task_local_s > 0
+        np.divide(kinds.queue_local_s, kinds.task_local_s, out=waiting, where=timed)
+        work_s = shares * (waiting + kinds.expected_tasks) * np.where(in_time, kinds.task_fog_s, 0)
+        fog_s_per_bit = work_s.sum(axis=1) / np.maximum(mix.bits, 1e-9)
+        if in_time.all():
+            return mix.weight, fog_s_per_bit
+        useful = self.mix(shares * in_time)
+        fog_s_per_bit[(useful.bits == 0) & (mix.bits > 0)] = np.inf
+        weight = useful.weight * (useful.bits / np.maximum(mix.bits, 1e-9))
+        return np.where(useful.bits > 0, weight, mix.weight), fog_s_per_bit
 
     def computing(
         self, shares: Floats | float, budget_j: Floats, clock_hz: Sequence[float | None]

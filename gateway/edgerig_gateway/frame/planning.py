@@ -17,7 +17,7 @@ from edgerig_gateway.offloading.contract import (
     Policy,
     Problem,
 )
-from edgerig_gateway.offloading.problems import linear_problem
+from edgerig_gateway.offloading.problems import fog_work_s, linear_problem
 from edgerig_gateway.offloading.solver import Solver, slice_for
 from edgerig_gateway.settings import GatewaySettings
 from edgerig_recording.device_rows import GrantRow
@@ -75,9 +75,12 @@ def _planned(
     airtime = plan.airtime
     if airtime is None:
         sliced = slice_for(problem, offload).airtime if sliced is None else sliced
-        airtime = _with_spare(situation, sending, offload, np.where(offload, sliced, 0.0))
+        airtime = _with_spare(situation, sending, problem, offload, np.where(offload, sliced, 0.0))
     sent_bps = np.minimum(problem.cap_bps, sending.link_bps * airtime)
     radio_j = sent_bps * seen.frame_s * seen.radio_w / np.maximum(sending.link_bps, 1e-9)
+    # A plan's own airtime may overfill the fog. Each sender then loses the same part.
+    work_s = fog_work_s(problem, airtime)
+    returned_bps = sent_bps * (problem.fog_room_s / work_s if work_s > problem.fog_room_s else 1)
     kept = situation.all_kept
     kept_bps = np.where(offload, 0.0, kept.bps)
     if not comparable:
@@ -89,9 +92,9 @@ def _planned(
         airtime=airtime,
         sending=sending,
         sent_bps=sent_bps,
-        done_bps=sent_bps + kept_bps,
+        done_bps=returned_bps + kept_bps,
         energy_j=radio_j + kept_bps * seen.frame_s * kept.j_per_bit + seen.control_s * seen.radio_w,
-        utility_bps=float(sending.mix.weight @ sent_bps + kept.weight @ kept_bps),
+        utility_bps=float(sending.weight @ returned_bps + kept.weight @ kept_bps),
         candidates=int(candidates),
         comparable=bool(comparable),
     )
@@ -105,24 +108,31 @@ def _sending_problem(situation: Situation, sending: Sending) -> Problem:
         frame_s=seen.frame_s,
         airtime=seen.airtime,
         channels=seen.channels,
-        weight=sending.mix.weight,
+        weight=sending.weight,
         gain=seen.gain,
         energy_j=seen.energy_j,
         backlog_bits=sending.mix.bits,
         local_bps=0.0,
         link_bps=sending.link_bps,
         radio_w=seen.radio_w,
+        fog_room_s=seen.fog_room_s,
+        fog_s_per_bit=sending.fog_s_per_bit,
     )
 
 
-def _with_spare(situation: Situation, sending: Sending, offload: Bools, airtime: Floats) -> Floats:
+def _with_spare(
+    situation: Situation, sending: Sending, problem: Problem, offload: Bools, airtime: Floats
+) -> Floats:
     """More tasks may come than are expected, so senders share the airtime that is left over.
 
-    Each gets it in proportion to the airtime of its demand and one task more.
+    Each gets it in proportion to the airtime of its demand and one task more. One that is held
+    back by the fog gets none, since it would use it to send what the fog has no room for.
     """
     takes = offload & situation.starts_on_arrival & (sending.link_bps > 0)
     if not takes.any():
         return airtime
+    if fog_work_s(problem, airtime) >= problem.fog_room_s * (1 - _SLACK):
+        takes &= sending.link_bps * airtime >= problem.cap_bps * (1 - _SLACK)
     bits = sending.mix.bits + sending.mix.task_bits
     needs = np.divide(bits, sending.link_bps, out=np.zeros(len(bits)), where=takes)
     airtime = airtime.copy()

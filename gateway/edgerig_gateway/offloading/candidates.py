@@ -7,14 +7,8 @@ import numpy as np
 from edgerig_gateway.offloading.compiled import compiled
 from edgerig_gateway.offloading.contract import Decision, Floats
 from edgerig_gateway.offloading.curves import UtilityCurves
-from edgerig_gateway.offloading.slicing import (
-    LOCAL,
-    OFFLOAD,
-    Modes,
-    best_bound,
-    settle,
-    slice_airtime,
-)
+from edgerig_gateway.offloading.sharing import settle, slice_modes
+from edgerig_gateway.offloading.slicing import LOCAL, OFFLOAD, Modes
 from edgerig_gateway.offloading.solver import BOUND_MARGIN, RankedDevices
 
 UPDATE_FRAMES = 32
@@ -36,10 +30,9 @@ class ThresholdSearch:
         """The best of at most `most` candidates. Priorities are 0 to 1, in the ranked order."""
         modes, shares = np.empty(len(priorities), np.int8), np.empty(len(priorities))
         count = int(max(1, min(self._limit, most)))
-        curves, airtime = ranked.curves, ranked.airtime
-        bound_bps = best_bound(curves, airtime)
+        limits, bound_bps = (ranked.unpriced, ranked.curves, ranked.room_s), ranked.dual_bound_bps()
         utility_bps, winner, sliced = _best_candidate(
-            curves, airtime, priorities, count, self._settled, bound_bps, modes, shares
+            *limits, priorities, count, self._settled, bound_bps, modes, shares
         )
         self._winners.append(winner)
         if len(self._winners) == UPDATE_FRAMES:
@@ -51,7 +44,8 @@ class ThresholdSearch:
 @compiled
 def _best_candidate(
     curves: UtilityCurves,
-    airtime: float,
+    priced: UtilityCurves,
+    room_s: float,
     priorities: Floats,
     count: int,
     settled: bool,
@@ -70,16 +64,17 @@ def _best_candidate(
         above, below = math.inf, -math.inf
         for i in range(len(curves)):
             priority = priorities[i]
-            if settled and curves[i].reservation_price <= 0:
-                modes[i] = LOCAL
+            if settled and priced[i].reservation_price <= 0:
+                # One that the fog's price shuts out may use what is left, if it loses nothing.
+                modes[i] = OFFLOAD if curves[i].local_bps == 0 < curves[i].full_bps else LOCAL
                 continue
             modes[i] = OFFLOAD if priority > threshold else LOCAL
             above = min(above, priority if priority > highest else math.inf)
             below = max(below, priority if priority <= lowest else -math.inf)
         if settled:
-            utility = settle(curves, modes, airtime, shares)
+            utility = settle(curves, modes, shares, room_s)
         else:
-            utility = slice_airtime(curves, modes, airtime, shares)
+            utility = slice_modes(curves, modes, shares, room_s)
         sliced += 1
         if utility > best * (1 + 1e-9):
             best, winner = utility, sliced

@@ -1,5 +1,6 @@
-"""A frame with several channels is one problem for each, since no airtime passes between them."""
+"""Several channels share nothing but the fog, so with its room divided each is a problem apart."""
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import fields
 from typing import Any
@@ -26,32 +27,42 @@ def shared_channels(
     return tuple(channels)
 
 
-def parts(problem: Problem) -> Sequence[Problem]:
-    """Problems of one channel each, in the order of `problem.channels`."""
+def parts(problem: Problem, rooms_s: Sequence[float] | None = None) -> Sequence[Problem]:
+    """Problems of one channel each, in the order of `problem.channels`.
+
+    `rooms_s` has each one's part of the fog. Without it, several channels have no limit there.
+    """
     if not problem.channels:
         return [problem]
+    fog_s = problem.fog_s_per_bps
     return [
         Problem(
             devices=tuple(problem.devices[index] for index in members),
             airtime=airtime,
             **{name: getattr(problem, name)[members] for name in _ARRAYS},
+            fog_room_s=rooms_s[place] if rooms_s else math.inf,
+            fog_s_per_bps=None if fog_s is None else fog_s[members],
         )
-        for _, airtime, members in problem.channels
+        for place, (_, airtime, members) in enumerate(problem.channels)
     ]
 
 
 def on_each_channel(
-    problem: Problem, solve: Callable[..., Decision], *arrays: NDArray[Any]
+    problem: Problem,
+    solve: Callable[..., Decision],
+    *arrays: NDArray[Any],
+    rooms_s: Sequence[float] | None = None,
 ) -> Decision:
     """Utilities and bounds add up, so the best decision for each is the best for all.
 
     `solve` gets a problem of one channel, and its devices' part of each of `arrays`.
+    `rooms_s` is as for `parts`.
     """
     if not problem.channels:
         return solve(problem, *arrays)
     decisions = [
         solve(part, *(array[channel.members] for array in arrays))
-        for part, channel in zip(parts(problem), problem.channels, strict=True)
+        for part, channel in zip(parts(problem, rooms_s), problem.channels, strict=True)
     ]
     offload, airtime = np.empty(len(problem.devices), np.bool_), np.empty(len(problem.devices))
     for channel, decision in zip(problem.channels, decisions, strict=True):

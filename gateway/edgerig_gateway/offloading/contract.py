@@ -1,5 +1,6 @@
 """What an offloading policy is given and what it returns."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple, Protocol, runtime_checkable
@@ -29,6 +30,8 @@ class Problem:
 
         min(cap_bps, scale_bps · τ · ln(1 + min(snr_airtime / τ, snr_max)))
 
+    The offloaders' rates also take room in the fog: Σ fog_s_per_bps·rate is `fog_room_s` at most.
+
     Arrays hold one number per device, and any cap may be infinite. `edgerig_gateway.offloading.
     problems` fills them in for each kind of board.
     """
@@ -46,6 +49,9 @@ class Problem:
     energy_j: Floats
     # Only with several. Each then has its own limit on Σ τ, and `airtime` is the least of them.
     channels: tuple[SharedChannel, ...] = ()
+    # All channels share the fog. In the paper it has no limit.
+    fog_room_s: float = math.inf
+    fog_s_per_bps: Floats | None = None
 
 
 @dataclass(frozen=True, slots=True)

@@ -26,6 +26,9 @@ CURVE = np.dtype(
         ("top_price", float),  # from this price up, an offloader buys nothing
         ("reservation_price", float),  # from this price up, the device is better off local
         ("wanted", float),  # the share that it buys just below its reservation price
+        ("fog_s_per_bps", float),  # the room that a unit of its value takes
+        ("channel", np.int64),  # devices of one channel stand together
+        ("airtime", float),  # of that channel
     ]
 )
 UtilityCurves: TypeAlias = NDArray[Any]
@@ -85,10 +88,10 @@ def _best_snr(cost: float) -> float:
 
 
 @compiled
-def _share_at_cap(curve: UtilityCurve) -> float:
-    """The share at which the curved part of the value meets the cap."""
+def _share_at_cap(curve: UtilityCurve, cap_bps: float) -> float:
+    """The share at which the curved part of the value meets `cap_bps`."""
     # In y = ln(1 + SNR) the equation is y = ln(1 + y/u). Newton's method descends to its root.
-    u = curve.cap_bps / (curve.scale_bps * curve.snr_airtime)
+    u = cap_bps / (curve.scale_bps * curve.snr_airtime)
     if u >= 1 - 1e-13:
         return math.inf
     y = -2 * math.log(u)
@@ -99,6 +102,31 @@ def _share_at_cap(curve: UtilityCurve) -> float:
         y -= step
     share: float = curve.snr_airtime / math.expm1(y)
     return share
+
+
+@compiled
+def share_for(curve: UtilityCurve, bps: float) -> float:
+    """The least share that is worth `bps`, which is within the cap."""
+    if bps <= 0:
+        return 0.0
+    straight: float = bps / curve.top_price
+    return straight if 0 < straight <= curve.knee else _share_at_cap(curve, bps)
+
+
+@compiled
+def discount(curve: UtilityCurve, fog_price: float, may_stay: bool) -> None:
+    """Take the price of its room off its value. Only one that may stay local is reserved anew."""
+    kept = max(0.0, 1 - fog_price * curve.fog_s_per_bps)
+    curve.reservation_price = curve.wanted = 0.0
+    if kept == 0:
+        curve.top_price = curve.cap_bps = curve.scale_bps = curve.full_bps = 0.0
+        return
+    curve.top_price *= kept
+    curve.cap_bps *= kept
+    curve.scale_bps *= kept
+    curve.full_bps *= kept
+    if may_stay:
+        _reserve(curve)
 
 
 @compiled
@@ -113,9 +141,15 @@ def _derive(curve: UtilityCurve, airtime: float) -> None:
     elif knee > 0 and curve.top_price * knee >= curve.cap_bps:
         curve.full = min(airtime, _ROUND_UP * curve.cap_bps / curve.top_price)
     else:
-        curve.full = min(airtime, _ROUND_UP * _share_at_cap(curve))
+        curve.full = min(airtime, _ROUND_UP * _share_at_cap(curve, curve.cap_bps))
     curve.knee = min(knee, curve.full)
     curve.full_bps = value_bps(curve, curve.full)
+    _reserve(curve)
+
+
+@compiled
+def _reserve(curve: UtilityCurve) -> None:
+    """Set the reservation price and the wanted share, if offloading can pay."""
     if curve.full_bps <= curve.local_bps:
         return
     if curve.local_bps == 0:
@@ -138,14 +172,21 @@ def fill_curves(
     scale_bps: Floats,
     snr_airtime: Floats,
     snr_max: Floats,
+    fog_s_per_bps: Floats,
 ) -> int:
-    """Fill zeroed `curves`. Returns the first device with an impossible number, or else −1."""
+    """Fill zeroed `curves`. Returns the first device with an impossible number, or else −1.
+
+    `fog_s_per_bps` may be empty.
+    """
     count = len(curves)
     for column in (len(weight), len(local_bps), len(cap_bps), len(scale_bps), len(snr_max)):
         if column != count:
             return 0
+    if len(fog_s_per_bps) and len(fog_s_per_bps) != count:
+        return 0
     for i in range(count):
-        for number in (weight[i], local_bps[i], scale_bps[i], snr_airtime[i]):
+        curves[i].airtime, fog_s = airtime, fog_s_per_bps[i] if len(fog_s_per_bps) else 0.0
+        for number in (weight[i], local_bps[i], scale_bps[i], snr_airtime[i], fog_s):
             if not 0 <= number < 1e100:
                 return i
         if not (cap_bps[i] >= 0 and snr_max[i] >= 0):
@@ -157,5 +198,6 @@ def fill_curves(
             curve.scale_bps = weight[i] * scale_bps[i]
             curve.snr_airtime = snr_airtime[i]
             curve.snr_max = snr_max[i]
+            curve.fog_s_per_bps = fog_s / weight[i]
             _derive(curve, airtime)
     return -1

@@ -73,11 +73,15 @@ def linear_problem(
     link_bps: ArrayLike,
     radio_w: ArrayLike,
     channels: Sequence[SharedChannel] = (),
+    fog_room_s: float = math.inf,
+    fog_s_per_bit: ArrayLike | None = None,
 ) -> Problem:
     """Boards with a fixed clock and a fixed transmit power, such as a Raspberry Pi.
 
     `local_bps` is what a board can compute on its energy, whatever its backlog. Its link carries
-    `link_bps` for as much of the frame as its energy can keep a radio of `radio_w` on.
+    `link_bps` for as much of the frame as its energy can keep a radio of `radio_w` on. A bit that
+    it sends takes `fog_s_per_bit` of the fog's room. Where that is infinite, no result could be
+    back in time, and sending is worth nothing.
     """
     count = len(devices)
     energy_j, link_bps = _each(energy_j, count), _each(link_bps, count)
@@ -86,12 +90,17 @@ def linear_problem(
     radio_share = np.divide(
         energy_j, whole_frame_j, out=np.ones(count), where=energy_j < whole_frame_j
     )
+    cap_bps, fog_s_per_bps = np.minimum(link_bps * radio_share, backlog_bps), None
+    if fog_s_per_bit is not None:
+        fog_s_per_bps = _each(fog_s_per_bit, count) * frame_s
+        too_late = fog_s_per_bps == math.inf
+        cap_bps[too_late] = fog_s_per_bps[too_late] = 0
     return Problem(
         devices=tuple(devices),
         airtime=float(airtime),
         weight=_each(weight, count),
         local_bps=np.minimum(_each(local_bps, count), backlog_bps),
-        cap_bps=np.minimum(link_bps * radio_share, backlog_bps),
+        cap_bps=cap_bps,
         scale_bps=link_bps,
         # No share exceeds 1, so the SNR always sits at its cap and the rate is linear in airtime.
         snr_airtime=_each(_UNIT_SNR, count),
@@ -99,7 +108,18 @@ def linear_problem(
         gain=_each(gain, count),
         energy_j=energy_j,
         channels=tuple(channels) if len(channels) > 1 else (),
+        fog_room_s=fog_room_s,
+        fog_s_per_bps=fog_s_per_bps,
     )
+
+
+def fog_work_s(problem: Problem, airtime: Floats) -> float:
+    """The room that devices take if they send in these shares of the frame."""
+    if problem.fog_s_per_bps is None:
+        return 0.0
+    snr = np.divide(problem.snr_airtime, airtime, out=np.zeros(len(airtime)), where=airtime > 0)
+    rates_bps = problem.scale_bps * airtime * np.log1p(np.minimum(snr, problem.snr_max))
+    return float(problem.fog_s_per_bps @ np.minimum(problem.cap_bps, rates_bps))
 
 
 def _each(value: ArrayLike, count: int) -> Floats:

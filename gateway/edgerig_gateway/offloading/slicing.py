@@ -120,22 +120,6 @@ def slice_airtime(curves: UtilityCurves, modes: Modes, airtime: float, shares: F
 
 
 @compiled
-def settle(curves: UtilityCurves, modes: Modes, airtime: float, shares: Floats) -> float:
-    """`slice_airtime`, but an offloader whose share is worth no more than staying local stays."""
-    while True:
-        clear(curves, modes, airtime, shares)
-        utility, freed = 0.0, False
-        for i in range(len(curves)):
-            offloaded_bps = value_bps(curves[i], shares[i])
-            utility += max(offloaded_bps, curves[i].local_bps)
-            if offloaded_bps <= curves[i].local_bps:
-                modes[i] = LOCAL
-                freed = freed or shares[i] > 0
-        if not freed:
-            return utility
-
-
-@compiled
 def dual_bound(
     curves: UtilityCurves, modes: Modes, airtime: float, price: float, gains: Floats
 ) -> float:
@@ -153,12 +137,3 @@ def dual_bound(
         gains[i] = profit - curve.local_bps
         bound += profit if modes[i] == OFFLOAD else max(profit, curve.local_bps)
     return bound
-
-
-@compiled
-def best_bound(curves: UtilityCurves, airtime: float) -> float:
-    """The lowest dual bound over all prices."""
-    modes, scratch = np.empty(len(curves), np.int8), np.empty(len(curves))
-    for i in range(len(curves)):
-        modes[i] = OPEN
-    return dual_bound(curves, modes, airtime, clear(curves, modes, airtime, scratch), scratch)

@@ -42,7 +42,7 @@ def test_the_order_of_the_devices_changes_no_choice():
     order = np.random.default_rng(0).permutation(30)
     one, other = make_policy("irao"), make_policy("irao")
     for problem in islice(paper_frames(30, seed=13, capped=True), 50):
-        columns = {each.name: getattr(problem, each.name)[order] for each in fields(Problem)[2:-1]}
+        columns = {each.name: getattr(problem, each.name)[order] for each in fields(Problem)[2:-3]}
         shuffled = other.decide(replace(problem, **columns))
         assert shuffled.offload.tolist() == one.decide(problem).offload[order].tolist()
 
