@@ -30,6 +30,7 @@ nav:
       - papers.md
   - Understand the results:
       - metrics.md
+      - bound.md
       - energy.md
       - report.md
       - dashboard.md

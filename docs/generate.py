@@ -13,7 +13,7 @@ import typer
 from typer.testing import CliRunner
 
 import edgerig
-from edgerig.analysis.metrics.catalogue import KIND_METRICS, SECTIONS
+from edgerig.analysis.metrics.catalogue import BOUND_METRICS, KIND_METRICS, SECTIONS
 from edgerig.cli import app
 from edgerig.scenario.template import template
 from edgerig_gateway.registry import DISPATCHERS, FORECASTERS, POLICIES
@@ -109,6 +109,10 @@ def metrics() -> Iterator[str]:
         yield f"## {title}"
         rows = ((f"`{m.key}`", m.heading, m.meaning, m.better or "") for m in section)
         yield table(["Key", "Shown as", "Meaning", "Better"], rows)
+    yield "## The bound"
+    yield "[`edgerig bound`](../bound.md) and `compare --bound` give these. A summary does not."
+    rows = ((f"`{m.key}`", m.heading, m.meaning, m.better or "") for m in BOUND_METRICS.values())
+    yield table(["Key", "Shown as", "Meaning", "Better"], rows)
     yield "## By kind of task"
     yield "Each entry of `per_kind` has these. Name one as `per_kind.NAME.KEY`."
     rows = ((f"`{m.key}`", m.heading, m.meaning, m.better or "") for m in KIND_METRICS.values())

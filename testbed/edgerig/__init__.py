@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from edgerig_protocol.errors import InputError, RunError
 
 if TYPE_CHECKING:
+    from edgerig.analysis.bound.result import bound
     from edgerig.analysis.results import Recording, load
     from edgerig.api import compare, replay, run
     from edgerig.experiments.figures.api import plot
@@ -43,6 +44,7 @@ _HOMES = {
     "Request": "edgerig_gateway.dispatch.contract",
     "Slots": "edgerig_gateway.offloading.contract",
     "WorkerLoad": "edgerig_gateway.offloading.contract",
+    "bound": "edgerig.analysis.bound.result",
     "compare": "edgerig.api",
     "example": "edgerig.scenario.examples",
     "load": "edgerig.analysis.results",
@@ -70,6 +72,7 @@ __all__ = [
     "RunError",
     "Slots",
     "WorkerLoad",
+    "bound",
     "compare",
     "example",
     "load",

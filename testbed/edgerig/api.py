@@ -92,6 +92,7 @@ def compare(
     baseline: str | None = None,
     seeds: Seeds | None = None,
     figures: str | Iterable[str] | None = None,
+    bound: bool = False,
     data: PathLike | None = None,
     devices: int | None = None,
     frames: int | None = None,
@@ -105,12 +106,13 @@ def compare(
 
     `source` is a scenario, as for `run`, or a recording's path. A policy or dispatcher is a name,
     or your own class or object; give a dictionary to label them. `seeds` is a count or a list.
+    `bound` adds the bound on deadlines met, and each method's gap to it.
     """
     from edgerig.experiments.comparing import plan_comparison
     from edgerig.pages.writer import write_document
 
     keys = overrides(set or {}, {"workload.data": data, "devices": devices, "frames": frames})
-    plan = plan_comparison(source, keys, policies, dispatchers, baseline, seeds, figures)
+    plan = plan_comparison(source, keys, policies, dispatchers, baseline, seeds, figures, bound)
     return plan.run(jobs, None if out is None else Path(out), force, progress, write_document)
 
 

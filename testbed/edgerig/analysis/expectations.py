@@ -5,7 +5,7 @@ import operator
 import re
 from dataclasses import dataclass
 
-from edgerig.analysis.metrics.catalogue import Metric, Summary, metric_named
+from edgerig.analysis.metrics.catalogue import BOUND_METRICS, Metric, Summary, metric_named
 from edgerig_protocol.errors import InputError
 
 _COMPARISONS = {
@@ -46,4 +46,6 @@ def parse_expectation(text: str) -> Expectation:
             f"--expect {text!r}: write a metric, a comparison and a number, in quotes, "
             "as in --expect 'deadline_met_ratio>=0.9'"
         )
-    return Expectation(metric_named(form[1]), form[2], limit)
+    if (metric := metric_named(form[1])).key in BOUND_METRICS:
+        raise InputError(f"--expect {text!r}: a summary has no bound; use `edgerig bound RUN.db`")
+    return Expectation(metric, form[2], limit)

@@ -10,6 +10,7 @@ import typer
 from edgerig import __version__
 from edgerig.cli import (
     boards,
+    bound,
     check,
     compare,
     data,
@@ -38,7 +39,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-_EXPERIMENTS = (run, init, replay, compare, sweep, report, plot, export, check, solve)
+_EXPERIMENTS = (run, init, replay, compare, sweep, bound, report, plot, export, check, solve)
 _LAB = (gateway, members, deploy, boards)
 for _commands in (*_EXPERIMENTS, *_LAB):
     app.add_typer(_commands.app)

@@ -38,6 +38,9 @@ def compare(
         list[str] | None,
         typer.Option("--figure", metavar="KEY,KEY", help="Metrics to show; the first one ranks."),
     ] = None,
+    bound: Annotated[
+        bool, typer.Option("--bound", help="Add the bound on deadlines met, and each gap to it.")
+    ] = False,
     data: options.Data = None,
     devices: options.Devices = None,
     frames: options.Frames = None,
@@ -99,12 +102,14 @@ def compare(
             raise InputError(f"--lab runs a scenario, and {file} is a recording; leave one out")
         scenario = load_scenario(file, keys)
         methods = methods_of(policies, dispatchers, scenario.model_dump(), baseline)
+        chosen = comparing.metrics_for(methods, metrics, bound)
+        if comparing.needs_bound(chosen):
+            raise InputError("a live fleet's world is not known, so --lab can give no bound")
         access = Access(broker, password_file, ca_file, allow_plain, rig)
         lengths = blocks or _BLOCKS, _WARM_UP if warm_up is None else warm_up
         address, rig = access.resolve(file, "gateway")
         access.check_deployed(file, scenario, build_fleet(scenario))
         plan = LabPlan(scenario, methods, *lengths, address, rig, workers, wait_s or _WAIT_S)
-        chosen = comparing.metrics_for(methods, metrics)
         with progress_bars("The same command goes on from this turn.") as progress:
             comparison = compare_in_lab(plan, chosen, folder, force, progress, write_document)
     else:
@@ -114,7 +119,7 @@ def compare(
             | {"--rig": rig, "--allow-plain": allow_plain or None},
             "needs --lab; without it, compare uses the virtual clock",
         )
-        chosen_by_user = policies, dispatchers, baseline, seeds, metrics
+        chosen_by_user = policies, dispatchers, baseline, seeds, metrics, bound
         folder = folder or Path("runs", f"compare-{fresh_name()}")
         with progress_bars("Nothing was written.") as progress:
             planned = comparing.plan_comparison(file, keys, *chosen_by_user)

@@ -10,6 +10,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Any
 
+from edgerig.analysis.metrics.catalogue import BOUND
 from edgerig.experiments.metrics import Row, row_of
 from edgerig.plugins.extras import require_torch
 from edgerig.plugins.policies import ONLINE_NAMES
@@ -46,6 +47,7 @@ class Run:
     world: Scenario | WhatIf
     objects: Mapping[Kind, Any] = field(default_factory=dict)  # users' classes or instances
     cuts: Sequence[int] = ()  # frames between which the run is also summarised in stretches
+    bound: bool = False  # its metrics include the bound on deadlines met
 
     def prepare(self, out: Path) -> PreparedRun:
         forget_plugins()
@@ -77,7 +79,12 @@ class Run:
                 run_virtual(replace(self.prepare(out), metrics_only=True))
             stretches = [metrics_between(out, *ends) for ends in pairwise(self.cuts)]
             with Reader(out) as reader:
-                return Outcome(row_of(reader), stretches)
+                row = row_of(reader)
+                if self.bound:
+                    from edgerig.analysis.bound.result import bound_of
+
+                    row[BOUND.key] = bound_of(reader)[BOUND.key]
+                return Outcome(row, stretches)
 
     def attempt(self, scratch: str | None = None) -> Outcome:
         """As `measure`, but a failure is an outcome too, so that it cannot end the other runs."""

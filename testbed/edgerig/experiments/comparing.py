@@ -4,12 +4,12 @@ import math
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
-from edgerig.analysis.metrics.catalogue import Metric
+from edgerig.analysis.metrics.catalogue import BOUND, GAP, Metric
 from edgerig.experiments.cells import Outcome, Run, WhatIf
 from edgerig.experiments.comparison import Comparison
 from edgerig.experiments.derived import derived_defaults, described
@@ -47,6 +47,7 @@ def plan_comparison(
     baseline: str | None,
     seeds: Seeds | None,
     metrics: str | Iterable[str] | None,
+    bound: bool = False,
 ) -> "ComparisonPlan":
     for key, choices in (("policy", policies), ("dispatcher", dispatchers)):
         if key in keys and choices is not None:
@@ -63,7 +64,7 @@ def plan_comparison(
         worlds = _OverSeeds(load_scenario(source, keys), DEFAULT_SEEDS if seeds is None else seeds)
     methods = methods_of(policies, dispatchers, worlds.in_use, baseline)
     by_label = {method.label: method for method in methods}
-    return ComparisonPlan(source, worlds, by_label, metrics_for(methods, metrics))
+    return ComparisonPlan(source, worlds, by_label, metrics_for(methods, metrics, bound))
 
 
 @dataclass(frozen=True)
@@ -94,6 +95,8 @@ class ComparisonPlan:
 
             runs = seed_by_seed(self.methods, self.worlds.seeds)
             outcomes = run_grid(runs, executor, progress, on_result=check)
+            if needs_bound(self.metrics):
+                _share_bounds(outcomes)
             comparison = self.worlds.comparison(outcomes, self.metrics)
             if not comparison.same_inputs:
                 # A device that crashes or is cut off loses the inputs that it had not reported.
@@ -106,7 +109,8 @@ class ComparisonPlan:
         return comparison
 
     def _run_of(self, label: str, seed: int) -> Run:
-        return self.worlds.run(self.methods[label], seed)
+        bound = needs_bound(self.metrics) and label == next(iter(self.methods))
+        return replace(self.worlds.run(self.methods[label], seed), bound=bound)
 
 
 def is_recording(path: Path) -> bool:
@@ -117,7 +121,26 @@ def is_recording(path: Path) -> bool:
         return path.suffix == ".db"
 
 
-def metrics_for(methods: Sequence[Method], keys: str | Iterable[str] | None) -> list[Metric]:
+def needs_bound(metrics: Sequence[Metric]) -> bool:
+    return BOUND in metrics or GAP in metrics
+
+
+def _share_bounds(outcomes: Mapping[str, Sequence[Outcome]]) -> None:
+    """Each seed's bound came with the baseline's run, and holds for every method."""
+    for baseline, *others in zip(*outcomes.values(), strict=True):
+        most = baseline.metrics[BOUND.key]
+        for row in (each.metrics for each in (baseline, *others)):
+            met = row["deadline_met_ratio"]
+            row |= {BOUND.key: most, GAP.key: None if None in (most, met) else most - met}
+
+
+def metrics_for(
+    methods: Sequence[Method], keys: str | Iterable[str] | None, bound: bool = False
+) -> list[Metric]:
+    return list(dict.fromkeys([*_chosen_metrics(methods, keys), *[BOUND, GAP] * bound]))
+
+
+def _chosen_metrics(methods: Sequence[Method], keys: str | Iterable[str] | None) -> list[Metric]:
     if named := comma_list(keys or ()):
         metrics = metrics_named(named)
         if metrics[0].better is None:

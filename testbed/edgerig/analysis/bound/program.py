@@ -21,7 +21,6 @@ from edgerig_gateway.offloading.contract import Floats
 from edgerig_protocol.errors import RunError
 from edgerig_protocol.progress import Progress
 
-
 _OPTIONS = {"simplex_dual_edge_weight_strategy": "devex"}  # several times quicker here
 
 

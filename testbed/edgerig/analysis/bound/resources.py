@@ -39,7 +39,7 @@ class Windows(NamedTuple):
 def windows(
     program: Program, wanted: Bools, owner: ArrayLike, first: Ints, last: Ints, frames: float = 1
 ) -> Windows:
-    """`owner` is whose resource each task draws on, and `first` and `last` are steps of `frames`."""
+    """Each task draws on its `owner` from step `first` to `last`. A step lasts `frames`."""
     keys = np.column_stack(np.broadcast_arrays(owner, first, last))[wanted]
     distinct, members = np.unique(keys, axis=0, return_inverse=True)
     owners, firsts, lasts = distinct.T

@@ -356,6 +356,23 @@ SECTIONS = {
 }
 METRICS = {metric.key: metric for section in SECTIONS.values() for metric in section}
 
+# These take a linear program, so a summary has them only on request.
+BOUND = Metric(
+    "deadline_met_bound",
+    "Bound on deadlines met",
+    PERCENT,
+    "Of the tasks that fell due, the most that any schedule could have met in that world, even "
+    "one that knows the future. No policy changes it.",
+)
+GAP = Metric(
+    "deadline_met_gap",
+    "Gap to the bound",
+    PERCENT,
+    "`deadline_met_bound` − `deadline_met_ratio`. The best schedule's gap may be above 0 too.",
+    "lower",
+)
+BOUND_METRICS = {metric.key: metric for metric in (BOUND, GAP)}
+
 # Each entry of `per_kind` has these, computed from that kind's totals.
 KIND_METRICS = {
     metric.key: metric
@@ -385,8 +402,8 @@ def metric_named(key: str) -> Metric:
         return replace(
             metric, key=f"{PER_KIND}.{kind}.{metric.key}", label=f"{kind}: {metric.label}"
         )
-    if metric := METRICS.get(key.lower()):
+    if metric := (METRICS | BOUND_METRICS).get(key.lower()):
         return metric
-    guess = nearest(key.lower(), METRICS)
+    guess = nearest(key.lower(), METRICS | BOUND_METRICS)
     hint = f"did you mean {guess!r}?" if guess else f"choose from {', '.join(METRICS)}"
     raise InputError(f"unknown metric {key!r}; {hint}")
