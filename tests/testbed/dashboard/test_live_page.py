@@ -17,7 +17,7 @@ FRAME_AXIS = "document.querySelector('#outcomes .plot').layout.xaxis.range"
 
 def says(page, pattern):
     """Waits until the status line matches, and returns the match."""
-    script = "p => document.getElementById('state').textContent.match(p)"
+    script = "p => document.getElementById('state').textContent.replace(/\\s/g, ' ').match(p)"
     return page.wait_for_function(script, arg=pattern, polling=50).json_value()
 
 
@@ -40,13 +40,20 @@ def address(run):
 
 def test_a_zoom_a_hidden_series_and_a_chosen_frame_outlast_refreshes(url, visit, growing):
     page = visit(url)
+    advance(page, growing, 3)
+    page.eval_on_selector("#outcomes", "card => card.scrollIntoView()")
+    place = page.locator("#outcomes").bounding_box()["y"]
+    assert page.locator("#fault-costs").count() == 0
     advance(page, growing, 40)
+    assert page.locator("#fault-costs").bounding_box()["y"] < place  # a new card, above
+    assert page.locator("#outcomes").bounding_box()["y"] == pytest.approx(place, abs=2)
     chosen = page.locator("#slots option").nth(3).inner_text()
     page.select_option("#slots select", chosen)
     slots = page.eval_on_selector("#slots .plot", "plot => plot.data[0].x")
     page.locator("#outcomes .legend .traces", has_text="dropped").click()
     page.wait_for_selector("#outcomes .legend .traces[style*='opacity: 0.5']")
     assert "cloud" not in series(page, "outcomes")
+    page.locator("#outcomes").scroll_into_view_if_needed()
     area = page.locator("#outcomes .nsewdrag").bounding_box()
     left, middle = area["x"], area["y"] + area["height"] / 2
     page.mouse.move(left + area["width"] * 13.5 / 40, middle)
@@ -84,6 +91,8 @@ def test_the_status_line_names_who_is_down_with_no_redraw(url, visit, growing, m
     growing.grow_to(74)
     page = visit(url, width=390)
     page.wait_for_selector("body[data-drawn]")
+    # The window is frames 10 to 73, and the gateway saw this in frame 5.
+    assert page.locator("#fault-log tr", has_text=re.compile("^5dev-01rebooted")).count() == 1
     page.locator("#fault-log").scroll_into_view_if_needed()
 
     growing.grow_to(76)  # committed 1.5 s after dev-03 went down

@@ -7,6 +7,16 @@ const ENDED = ["finished", "interrupted", "broken"];
 
 const seconds = (sinceMs) => `${Math.round((Date.now() - sinceMs) / 1000).toLocaleString("en-US")} s`;
 
+// When a view comes or goes the cards are laid out anew, and the browser would lose the reader's place.
+function showInPlace(content) {
+  const top = (card) => card.element.getBoundingClientRect().top;
+  const read = scrollY > 0 && [...cards.values()].find((card) => top(card) > 0 && top(card) < innerHeight);
+  const before = read && top(read);
+  const drawn = show(content, LiveCard);
+  if (read && read.element.isConnected) scrollBy(0, top(read) - before);
+  return drawn;
+}
+
 class Dashboard {
   status = { phase: "waiting", text: "Waiting for the first frame…", alerts: [], frames: 0 };
   heardMs = Date.now();
@@ -80,7 +90,7 @@ class Dashboard {
       while (this.waiting) {
         [this.drawn, this.waiting] = [this.waiting, null];
         this.showStatus();
-        await show(this.drawn.content, LiveCard);
+        await showInPlace(this.drawn.content);
       }
     } finally {
       this.busy = false;
@@ -97,7 +107,8 @@ class Dashboard {
     const allUp = phase === "live" ? "Every device and worker is up." : "";
     const texts = { run: text, alerts: alerts.join(" ") || allUp, age: this.age(ended) };
     for (const [name, part] of Object.entries(this.parts)) {
-      if (part.textContent !== texts[name]) part.textContent = texts[name];
+      const words = texts[name].replace(/(\d) s\b/g, "$1\u00a0s"); // a unit stays with its number
+      if (part.textContent !== words) part.textContent = words;
     }
     this.parts.alerts.classList.toggle("alert", alerts.length > 0);
     this.line.dataset.phase = phase;

@@ -1,14 +1,16 @@
 """The latest frames of a recording that is being written. It is read only when someone asks."""
 
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from threading import Lock
 
 from edgerig.analysis.metrics.summary import summarise
 from edgerig.pages.dashboard.exposition import exposition
 from edgerig.pages.dashboard.status import written_unix_s
+from edgerig.pages.report.bins import Bins
 from edgerig.pages.report.content import content
+from edgerig.pages.report.views.faults import fault_table
 from edgerig_protocol.errors import InputError
 from edgerig_recording.excerpt import write_excerpt
 from edgerig_recording.journal_files import Stamp, stamp_of
@@ -63,13 +65,20 @@ class Watch:
             length = min(MOST_FRAMES, max(LEAST_FRAMES, MOST_DEVICE_FRAMES // max(1, devices)))
             shown = range(frames)[-length:]
             self._tally.catch_up(reader)
+            log = fault_table(Bins(reader, first_frame=0), self._tally.faults)
             write_excerpt(reader, shown, self._excerpt)
         with Reader(self._excerpt) as latest:
             summary = summarise(latest)
             name = self._recording.name
             self._update = Update(
                 content(
-                    latest, summary, name, first_frame=shown.start, run_frames=frames, live=True
+                    latest,
+                    summary,
+                    name,
+                    first_frame=shown.start,
+                    run_frames=frames,
+                    live=True,
+                    fault_log=replace(log, title="Fault log of the whole run"),
                 ),
                 exposition(self._tally, (latest, summary)),
                 frames,

@@ -33,11 +33,15 @@ def content(
     first_frame: int = 0,
     run_frames: int | None = None,
     live: bool = False,
+    fault_log: View | None = None,
 ) -> str:
-    """For an excerpt, give the frame at which it starts and the length of the whole run."""
+    """For an excerpt, give the frame at which it starts and the length of the whole run.
+
+    A `fault_log` is shown in place of the excerpt's own.
+    """
     shown = range(first_frame, first_frame + reader.frames)
     run_frames = run_frames or reader.frames
-    sections = _sections(reader, summary, first_frame, live) if shown else {}
+    sections = _sections(reader, summary, first_frame, live, fault_log) if shown else {}
     sections["Provenance"] = [
         origins.sources(reader, summary),
         origins.identity(reader, summary, whole=len(shown) == run_frames),
@@ -58,7 +62,7 @@ def content(
 
 
 def _sections(
-    reader: Reader, summary: Mapping[str, Any], first_frame: int, live: bool
+    reader: Reader, summary: Mapping[str, Any], first_frame: int, live: bool, fault_log: View | None
 ) -> dict[str, list[View]]:
     names = [each["device"] for each in summary["per_device"]]
     workers = members.names(reader, "worker")
@@ -102,7 +106,7 @@ def _sections(
         ],
         "Events": [
             faults.timeline(fleet, live),
-            faults.fault_table(fleet, summary),
+            fault_log or faults.fault_table(fleet, summary["faults"]),
             faults.model_table(fleet, summary),
         ],
     }

@@ -66,7 +66,7 @@ def timeline(bins: Bins, live: bool) -> View:
     about = "faults", "Faults"
     seen = timelines.faults_seen(bins.reader, bins.step)
     if not (bins.faults or seen):
-        return View(*about, "The scenario staged no fault, and the gateway saw none.")
+        return View(*about, "In these frames no fault was staged, and the gateway saw none.")
     centres = bins.centres.tolist()
     marks = {
         "name": "noted by the gateway",
@@ -117,14 +117,14 @@ def _bars(bins: Bins, staged: bool, live: bool) -> charts.Trace:
     )
 
 
-def fault_table(bins: Bins, summary: Mapping[str, Any]) -> View:
+def fault_table(bins: Bins, counts: Mapping[str, int]) -> View:
     about = "fault-log", "Fault log"
     rows = timelines.latest_faults(bins.reader, bins.first_frame, LISTED_FAULTS)
     if not rows:
         return View(*about, "The gateway saw no fault.")
-    cut = f" The last {LISTED_FAULTS} are listed." * (sum(summary["faults"].values()) > len(rows))
+    cut = f" The last {LISTED_FAULTS} are listed." * (sum(counts.values()) > len(rows))
     columns = {"Frame": 0, "From": None, "Kind": None, "Detail": None}
-    return View(*about, f"{counted(summary['faults'])}.{cut}", table=Table(columns, rows))
+    return View(*about, f"{counted(counts)}.{cut}", table=Table(columns, rows))
 
 
 def model_table(bins: Bins, summary: Mapping[str, Any]) -> View:
