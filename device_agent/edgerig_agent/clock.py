@@ -10,16 +10,12 @@ class FrameClock:
         self.frame_us = welcome.frame_us
         self.slots_us = welcome.slots_us
         # A welcome travels one way, so nothing bounds its delay until a round trip does.
-        self._origin_us = now_us - welcome.at_us - welcome.frame * self.frame_us
+        self.origin_us = now_us - welcome.at_us - welcome.frame * self.frame_us  # of frame 0
         self._error_us: int | None = None
         self._measured_us = now_us
 
     def start_us(self, frame: int) -> int:
-        return self._origin_us + frame * self.frame_us
-
-    def run_us(self, now_us: int) -> int:
-        """The time since the start of frame 0."""
-        return now_us - self._origin_us
+        return self.origin_us + frame * self.frame_us
 
     def error_us(self, now_us: int) -> int | None:
         """How far off the estimate can be."""
@@ -34,5 +30,5 @@ class FrameClock:
         known_us = self.error_us(now_us)
         refuted = not earliest_us <= self.start_us(grant.frame) <= latest_us
         if error_us >= 0 and (known_us is None or error_us <= known_us or refuted):
-            self._origin_us = (earliest_us + latest_us) // 2 - grant.frame * self.frame_us
+            self.origin_us = (earliest_us + latest_us) // 2 - grant.frame * self.frame_us
             self._error_us, self._measured_us = error_us, now_us

@@ -29,6 +29,7 @@ from edgerig_protocol.messages import (
 from edgerig_protocol.tasks import Kernels
 
 HELLO_US = 250_000
+_ABOUT_JOINING = {Rejoin, Welcome, Stop, Interrupted}
 
 
 class Device:
@@ -70,6 +71,9 @@ class Device:
         self._start_run = partial(DeviceRun, settings, kinds, feed, probes, kernels, link=link)
 
     def handle(self, now_us: int, event: Event) -> list[Action]:
+        kind = type(event.message) if type(event) is Received else type(event)
+        if self._run and kind not in _ABOUT_JOINING:
+            return self._run.handle(now_us, event)
         match event:
             case Started() | Timer("hello") if self._run is None:
                 return [Send(self._hello), SetTimer(now_us + HELLO_US, Timer("hello"))]

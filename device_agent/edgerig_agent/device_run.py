@@ -46,6 +46,8 @@ from edgerig_protocol.tasks import Kernels, TaskKind, run_s
 RESULT_GRACE_FRAMES = 5  # past its deadline, after which a task's result is given up
 # A gateway renews the orders as the slots begin. This share of a frame is for that to arrive.
 RENEWAL_SHARE = 0.1
+_JOB_ENDS = JobDone, JobFailed
+_EMPTY_QUEUE = Queue(0, 0, 0, None)
 
 
 class DeviceRun:
@@ -74,6 +76,7 @@ class DeviceRun:
         self._sender = TaskSender(settings, self._boot, ledger, store, link)
         self._costs = FrameCosts(settings.board, store, self._executor, self._sender)
         self._frame = welcome.frame - (welcome.at_us <= 0)  # the one before its first
+        self._frame_end_us = (self._frame + 1) * welcome.frame_us  # since the start of frame 0
         self._in_run = False  # its first frame has begun, and its last has not ended
         self._may_compute = False
         self._mode: Mode | None = None  # of this frame, once a grant has come or failed to
@@ -86,49 +89,56 @@ class DeviceRun:
 
     def synchronise(self, now_us: int, welcome: Welcome) -> list[Action]:
         self._clock, self._frames = FrameClock(now_us, welcome), welcome.frames
+        self._frame_end_us = (self._frame + 1) * welcome.frame_us
         return [self._next_frame_timer()]
 
     def handle(self, now_us: int, event: Event) -> list[Action]:
-        self._store.advance(min(self._clock.run_us(now_us), self._frame_end_us))
-        match event:
-            case Timer("frame", frame) if frame == self._frame + 1:
-                if now_us < self._clock.start_us(frame):  # the estimate has moved since
+        run_us = now_us - self._clock.origin_us
+        if self._store.income_w:
+            self._store.advance(min(run_us, self._frame_end_us))
+        if type(event) is Timer:
+            return self._timer_rang(now_us, event.name, event.number)
+        if type(event) is Received:
+            message = event.message
+            if type(message) is Grant:
+                return self._granted(now_us, message)
+            if type(message) is Result and message.boot == self._boot:
+                return self._answered(now_us, message)
+        elif isinstance(event, _JOB_ENDS) and event.name == self._executor.job_name:
+            self._executor.finish(run_us, event)
+            return self._work(now_us)
+        return []
+
+    def _timer_rang(self, now_us: int, name: str, number: int) -> list[Action]:
+        match name:
+            case "send" if number == self._pieces:
+                chunk = self._sender.release(now_us - self._clock.origin_us)
+                return [Send(chunk), *self._work(now_us)] if chunk else self._work(now_us)
+            case "wake" if now_us >= self._wake_us:  # else an earlier one took its place
+                self._wake_us = math.inf
+                return self._work(now_us)
+            case "frame" if number == self._frame + 1:
+                if now_us < self._clock.start_us(number):  # the estimate has moved since
                     return [self._next_frame_timer()]
                 return self._open_frame(now_us)
-            case Received(_, Grant() as grant):
-                return self._granted(now_us, grant)
-            case Timer("slots", self._frame):
+            case "slots" if number == self._frame:
                 self._may_compute = True
                 if self._mode is None:
                     self._fall_back()
                 return self._work(now_us)
-            case Timer("wake") if now_us >= self._wake_us:  # else an earlier one took its place
-                self._wake_us = math.inf
-                return self._work(now_us)
-            case Timer("send", self._pieces):
-                chunk = self._sender.release(self._clock.run_us(now_us))
-                return [Send(chunk), *self._work(now_us)] if chunk else self._work(now_us)
-            case Received(_, Result(self._boot) as result):
-                return self._answered(now_us, result)
-            case Timer("result", seq) if seq in self._landing:
-                self._complete(now_us, self._landing.pop(seq))
-            case JobDone() | JobFailed() if event.name == self._executor.job_name:
-                self._executor.finish(self._clock.run_us(now_us), event)
-                return self._work(now_us)
+            case "result" if number in self._landing:
+                self._complete(now_us, self._landing.pop(number))
         return []
 
-    @property
-    def _frame_end_us(self) -> int:
-        return (self._frame + 1) * self._clock.frame_us
-
     def _next_frame_timer(self) -> SetTimer:
-        return SetTimer(self._clock.start_us(self._frame + 1), Timer("frame", self._frame + 1))
+        return SetTimer(self._clock.origin_us + self._frame_end_us, Timer("frame", self._frame + 1))
 
     def _open_frame(self, now_us: int) -> list[Action]:
         if self._frames is not None and self._frame >= self._frames:
             return [Exit()]  # the gateway's stop was lost
         self._admit_due(self._frame_end_us)
         self._frame += 1
+        self._frame_end_us += self._clock.frame_us
         clock, frame, frame_s = self._clock, self._frame, self._clock.frame_us / 1e6
         sample, spent = self._probes.sample(frame, frame_s), None
         if self._in_run:
@@ -147,10 +157,10 @@ class DeviceRun:
             grace_us = 0 if self._slotted else round(RENEWAL_SHARE * clock.frame_us)
             slots_us = clock.start_us(frame) + clock.slots_us + grace_us
             actions.append(SetTimer(slots_us, Timer("slots", frame)))
-        if now_us < clock.start_us(frame + 1):  # else the device is catching up after a stall
+        if now_us < clock.origin_us + self._frame_end_us:  # else it is catching up after a stall
             self._reported = frame, now_us
             actions.append(Send(Report(self.epoch, self._boot, self._ledger.logs_to_send())))
-        return actions + self._work(now_us)
+        return actions if self._slotted else actions + self._work(now_us)
 
     def _take_stock(self, sample: Sample) -> State:
         ledger, store, clock = self._ledger, self._store, self._clock
@@ -165,9 +175,7 @@ class DeviceRun:
             store.income_w, store.counted_us = income_j / clock.frame_us * 1e6, start_us
             budget_j, idle_us = min(max(0.0, store.level_j + income_j), MAX_JOULES), 0
         ledger.expire(start_us + idle_us)
-        for task in ledger.having("away"):
-            if task.deadline_us + RESULT_GRACE_FRAMES * clock.frame_us <= start_us:
-                ledger.drop(task, "no_result")
+        ledger.expire(start_us - RESULT_GRACE_FRAMES * clock.frame_us, "away", "no_result")
         ledger.shed_excess(spare_begun=not self._slotted)
         budget_j, end_us = (
             to_nanojoules(budget_j),
@@ -179,7 +187,7 @@ class DeviceRun:
         return State(
             budget_j=budget_j,
             backlog_tasks=len(waiting),
-            backlog_bytes=sum(len(task.body) - task.sent_bytes for task in waiting),
+            backlog_bytes=sum([len(task.body) - task.sent_bytes for task in waiting]),
             weight=self._settings.weight,
             rssi_dbm=sample.rssi_dbm,
             income_j=sample.income_j,
@@ -192,9 +200,12 @@ class DeviceRun:
         queues = []
         for kind in range(len(self._kinds)):
             tasks = [task for task in waiting if task.details.kind == kind]
+            if not tasks:
+                queues.append(_EMPTY_QUEUE)
+                continue
             size_bytes = sum(len(task.body) - task.sent_bytes for task in tasks)
             local_us = round(1e6 * sum(run_s(self._settings.board, task.cost) for task in tasks))
-            first_us = min(tasks[0].deadline_us - start_us, 2**31 - 1) if tasks else None
+            first_us = min(tasks[0].deadline_us - start_us, 2**31 - 1)
             queues.append(Queue(len(tasks), size_bytes, min(local_us, 2**48), first_us))
         return tuple(queues)
 
@@ -217,7 +228,7 @@ class DeviceRun:
         slot, kinds = order.slot, len(self._kinds)
         self._order, self._mode = order, "offload" if slot else "local"
         shares = (*order.shares, *[1.0] * kinds)[:kinds] if slot else [0.0] * kinds
-        self._router.follow(shares, self._ledger.having("waiting"))
+        self._router.follow(shares, self._ledger.held.values())
         self._executor.clock_hz = order.clock_hz
         pacing: Pacing | None = None
         if slot and slot.size_bytes and slot.length_us:
@@ -252,11 +263,12 @@ class DeviceRun:
         """Take in what has arrived, and give the radio and every free core something to do."""
         if not self._in_run:
             return []
-        executor, sender, clock = self._executor, self._sender, self._clock
-        run_us, zero_us = clock.run_us(now_us), clock.start_us(0)
-        self._admit_due(run_us)
+        executor, sender, zero_us = self._executor, self._sender, self._clock.origin_us
+        run_us = now_us - zero_us
+        if self._coming:
+            self._admit_due(run_us)
         actions: list[Action] = []
-        if piece := sender.plan(run_us):
+        if sender.pacing and (piece := sender.plan(run_us)):
             at_us = piece.span.end_us if sender.waits_for_airtime else piece.span.start_us
             self._pieces += 1
             actions.append(SetTimer(zero_us + at_us, Timer("send", self._pieces)))
@@ -264,9 +276,8 @@ class DeviceRun:
             actions += executor.fill_cores(run_us)
         if self._slotted:
             return actions
-        if (executor.running or sender.on_air) and now_us < clock.start_us(
-            self._frame
-        ) + clock.slots_us:
+        slots_us = self._frame * self._clock.frame_us + self._clock.slots_us
+        if run_us < slots_us and (executor.running or sender.on_air):
             self._costs.worked_early = True
         arrival_us = self._frame_end_us - self._coming[0].age_us if self._coming else math.inf
         wake_us = min(arrival_us, executor.wake_us, sender.wake_us)
@@ -294,4 +305,4 @@ class DeviceRun:
     def _complete(self, now_us: int, result: Result) -> None:
         if task := self._ledger.held.get(result.seq):
             place: Place = "cloud" if result.outcome == "cloud" else "fog"
-            self._ledger.complete(task, place, self._clock.run_us(now_us), result.answer)
+            self._ledger.complete(task, place, now_us - self._clock.origin_us, result.answer)

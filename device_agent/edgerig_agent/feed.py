@@ -7,6 +7,7 @@ from typing import NamedTuple, Protocol
 
 from edgerig_protocol.kernel import READING_BYTES
 from edgerig_protocol.tasks import Body, TaskCost
+from edgerig_protocol.tuples import make
 
 
 class Arrival(NamedTuple):
@@ -63,12 +64,14 @@ class TraceFeed:
         return range(self._readings_before(begin_s), self._readings_before(end_s))
 
     def arrivals(self, frame: int, frame_us: int) -> list[Arrival]:
-        now_s = self._trace_s(frame + 1, frame_us)
-        values, window = self.values, self.window
-        return [
-            Arrival(reading, self._age_us(reading, now_s), window_of(values, window, reading))
-            for reading in self.readings(frame, frame + 1, frame_us)
-        ]
+        before_s, now_s = self._trace_s(frame, frame_us), self._trace_s(frame + 1, frame_us)
+        times_s, arrivals = self.times_s, []
+        for reading in range(self._readings_before(before_s), self._readings_before(now_s)):
+            lap, index = divmod(reading, len(times_s))
+            age_us = round((now_s - lap * self.period_s - times_s[index]) / self.speedup * 1e6)
+            body = window_of(self.values, self.window, reading)
+            arrivals.append(make(Arrival, (reading, max(0, age_us), body, 0, None, None)))
+        return arrivals
 
     def _trace_s(self, frame: int, frame_us: int) -> float:
         return self.start_s + frame * frame_us / 1e6 * self.speedup
@@ -77,15 +80,12 @@ class TraceFeed:
         lap, within_s = divmod(trace_s, self.period_s)
         return int(lap) * len(self.times_s) + bisect_left(self.times_s, within_s)
 
-    def _age_us(self, reading: int, now_s: float) -> int:
-        lap, index = divmod(reading, len(self.times_s))
-        age_s = (now_s - lap * self.period_s - self.times_s[index]) / self.speedup
-        return max(0, round(age_s * 1e6))
-
 
 def window_of(values: bytes, window: int, reading: int) -> bytes:
     """The body that ends with a reading. One that reaches back before the first takes the last."""
     start, size = (reading + 1 - window) * READING_BYTES % len(values), window * READING_BYTES
     body = values[start : start + size]
+    if len(body) == size:
+        return body
     laps, rest = divmod(size - len(body), len(values))
     return body + values * laps + values[:rest]

@@ -28,12 +28,12 @@ class FrameCosts:
         control_j, metered_j = self._board.sending_j(self.control_us), sample.metered_j
         idle_w = None if self._overran or self.worked_early else sample.idle_w
         idle_w = idle_w if sample.between_work_w is None else sample.between_work_w
-        level_j = store.level_j
+        correction_j = 0.0
         if metered_j is not None:
-            tasks_j = executor.compute_j + sender.radio_j
+            level_j, tasks_j = store.level_j, executor.compute_j + sender.radio_j
             frame = MeteredFrame(frame_s, metered_j - control_j, tasks_j, self._overran, idle_w)
             self._metering.settle(frame, metered_j)
-        correction_j = level_j - store.level_j
+            correction_j = min(max(level_j - store.level_j, -MAX_JOULES), MAX_JOULES)
         store.drain_to_floor(control_j)
         spent = Spent(
             mode=mode,
@@ -44,7 +44,7 @@ class FrameCosts:
             metered_j=metered_j,
             control_j=to_nanojoules(control_j),
             idle_w=idle_w,
-            correction_j=to_nanojoules(min(max(correction_j, -MAX_JOULES), MAX_JOULES)),
+            correction_j=to_nanojoules(correction_j),
         )
         executor.compute_j, sender.radio_j, sender.sent_bytes = 0.0, 0.0, 0
         self._overran, self.worked_early = bool(executor.running), False
@@ -53,4 +53,4 @@ class FrameCosts:
 
 def to_nanojoules(energy_j: float) -> float:
     """Short on the wire, and far finer than any meter."""
-    return round(energy_j, 9)
+    return energy_j and round(energy_j, 9)

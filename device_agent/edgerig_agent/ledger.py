@@ -22,6 +22,7 @@ from edgerig_protocol.messages import (
     usual_details,
 )
 from edgerig_protocol.tasks import Body, TaskCost, TaskKind, digest_of
+from edgerig_protocol.tuples import make
 
 KEPT_LOGS = 600  # frames without a gateway before the oldest are forgotten
 
@@ -60,36 +61,36 @@ class Ledger:
     def having(self, status: str) -> list[Task]:
         return [task for task in self.held.values() if task.status == status]
 
-    def queue(self, offload: bool) -> Iterable[Task]:
-        """The tasks that wait for the radio, or those that wait for a core, in their order."""
+    def in_order(self) -> Iterable[Task]:
+        """The held tasks, in the order in which the waiting ones get a core or the radio."""
         held = self.held.values()
-        tasks = (task for task in held if task.status == "waiting" and task.offload == offload)
-        return sorted(tasks, key=attrgetter("deadline_us")) if self._by_deadline else tasks
+        return sorted(held, key=attrgetter("deadline_us")) if self._by_deadline else held
 
     def is_usual(self, details: Details) -> bool:
         return details == self._usual
 
     def admit(self, arrival: Arrival, log_us: int) -> Task:
         """`log_us` is when the log that will hold it is written: the start of the next frame."""
-        kind, body = self._kinds[arrival.kind], arrival.body
-        at_us, digest, cost = log_us - arrival.age_us, digest_of(body), arrival.cost or kind.cost
-        result_bytes = kind.result_bytes if arrival.result_bytes is None else arrival.result_bytes
-        details = Details(arrival.kind, len(body), result_bytes, cost.amount)
-        task = Task(self._next_seq, at_us, at_us + kind.deadline_us, body, digest, details, cost)
-        self.held[task.seq] = task
-        self._created.append(Created(arrival.reading, arrival.age_us, digest))
+        reading, age_us, body, index, result_bytes, cost = arrival
+        kind, details, seq = self._kinds[index], self._usual, self._next_seq
+        if index or cost or result_bytes is not None or len(body) != kind.size_bytes:
+            result_bytes = kind.result_bytes if result_bytes is None else result_bytes
+            details = Details(index, len(body), result_bytes, (cost or kind.cost).amount)
+        at_us, digest = log_us - age_us, digest_of(body)
+        task = Task(seq, at_us, at_us + kind.deadline_us, body, digest, details, cost or kind.cost)
+        self.held[seq], self._next_seq = task, seq + 1
+        self._created.append(make(Created, (reading, age_us, digest)))
         self._details.append(details)
-        self._next_seq += 1
         return task
 
     @property
     def overfull(self) -> bool:
         return len(self.held) > self._capacity
 
-    def expire(self, by_us: int) -> None:
-        for task in self.having("waiting"):
-            if task.deadline_us <= by_us:
-                self.drop(task, "deadline")
+    def expire(self, by_us: int, status: str = "waiting", reason: DropReason = "deadline") -> None:
+        for task in tuple(self.held.values()):
+            if task.deadline_us <= by_us and task.status == status:
+                self.drop(task, reason)
 
     def shed_excess(self, spare_begun: bool) -> None:
         """Keep the backlog in bounds. The oldest go first: they are nearest their deadlines.
@@ -103,7 +104,7 @@ class Ledger:
                 self.drop(task, "backlog_full")
 
     def complete(self, task: Task, place: Place, run_us: int, answer: tuple[int, ...]) -> None:
-        self._end(task, Ended(task.seq, place, max(0, run_us - task.arrival_us), answer))
+        self._end(task, make(Ended, (task.seq, place, max(0, run_us - task.arrival_us), answer)))
 
     def drop(self, task: Task, reason: DropReason) -> None:
         self._end(task, Ended(task.seq, reason, None, ()))
@@ -111,26 +112,32 @@ class Ledger:
     def write_log(
         self, frame: int, state: State | None, spent: Spent | None, health: Health | None = None
     ) -> None:
-        log = Log(
-            number=self._next_log,
-            frame=frame,
-            first=self._next_seq - len(self._created),
-            held_from=next(iter(self.held), self._next_seq),
-            created=tuple(self._created),
-            ended=tuple(self._ended),
-            state=state,
-            spent=spent,
-            health=health,
-            details=() if all(map(self.is_usual, self._details)) else tuple(self._details),
+        created, ended = tuple(self._created), tuple(self._ended)
+        first, held_from = self._next_seq - len(created), next(iter(self.held), self._next_seq)
+        details = () if self._details.count(self._usual) == len(created) else tuple(self._details)
+        self._unacknowledged.append(
+            Log(
+                self._next_log,
+                frame,
+                first,
+                held_from,
+                created,
+                ended,
+                state,
+                spent,
+                health,
+                details,
+            )
         )
-        self._unacknowledged.append(log)
         self._next_log += 1
         self._created, self._details, self._ended = [], [], []
 
     def logs_to_send(self) -> tuple[Log, ...]:
         """The oldest, so that the gateway catches up in order, and the newest, to decide on."""
         logs = self._unacknowledged
-        return (*islice(logs, min(len(logs), MAX_LOGS) - 1), logs[-1])
+        if len(logs) <= MAX_LOGS:
+            return tuple(logs)
+        return (*islice(logs, MAX_LOGS - 1), logs[-1])
 
     def acknowledge(self, below: int) -> None:
         while self._unacknowledged and self._unacknowledged[0].number < below:

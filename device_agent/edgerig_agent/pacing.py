@@ -38,7 +38,8 @@ class OneSlot:
 
     def next_span(self, from_us: int, size_bytes: int) -> Span:
         first, end = self.used_bytes, self.used_bytes + size_bytes
-        return Span(size_bytes, *(self._start_us + int(at * self.byte_us) for at in (first, end)))
+        start_us, byte_us = self._start_us, self.byte_us
+        return Span(size_bytes, start_us + int(first * byte_us), start_us + int(end * byte_us))
 
     def sent_by_us(self, from_us: int, size_bytes: int) -> float:
         return self._start_us + (self.used_bytes + size_bytes) * self.byte_us

@@ -14,18 +14,23 @@ class Router:
 
     def route(self, task: Task) -> None:
         kind = task.details.kind
-        due = self._due[kind] + self.shares[kind]
-        task.offload = self.shares[kind] > 0 and due >= 1
-        self._due[kind] = due - task.offload
+        if share := self.shares[kind]:
+            due = self._due[kind] + share
+            task.offload = due >= 1
+            self._due[kind] = due - task.offload
+        else:
+            task.offload = False
 
-    def follow(self, shares: Sequence[float], waiting: Iterable[Task]) -> None:
+    def follow(self, shares: Sequence[float], held: Iterable[Task]) -> None:
         """Waiting tasks are split anew only if their share has changed.
 
         Splitting the same backlog in every frame would move tasks to the quicker side, whatever
         the share. A body that is partly sent goes on, unless nothing is to be offloaded.
         """
         before, self.shares = self.shares, list(shares)
-        for task in waiting:
+        if self.shares == before:
+            return
+        for task in (task for task in held if task.status == "waiting"):
             share = shares[task.details.kind]
             if share != before[task.details.kind] and not (share and task.offload and task.begun):
                 self.route(task)

@@ -1,7 +1,8 @@
 """Computes the tasks that a device keeps. Times count from the start of frame 0."""
 
 import math
-from typing import NamedTuple, cast
+from dataclasses import dataclass
+from typing import cast
 
 from edgerig_agent.energy_store import EnergyStore
 from edgerig_agent.ledger import Ledger, Task
@@ -11,7 +12,8 @@ from edgerig_protocol.machine import Job, JobDone, JobFailed
 from edgerig_protocol.tasks import Kernels, TaskKind, computation, run_s
 
 
-class _Running(NamedTuple):
+@dataclass(slots=True)
+class _Running:
     cost: Cost  # as expected
     end_us: int
 
@@ -46,40 +48,39 @@ class TaskExecutor:
         return sum(max(0, each.end_us - run_us) for each in self.running.values())
 
     def fill_cores(self, run_us: int) -> list[Job]:
-        jobs, self.wake_us = [], math.inf
-        while len(self.running) < self._settings.cores and (job := self._start_next(run_us)):
-            jobs.append(job)
+        """Start the first tasks in the queue that can still end in time, and pay for them."""
+        jobs: list[Job] = []
+        self.wake_us, board, cores = math.inf, self._settings.board, self._settings.cores
+        for task in self._ledger.in_order():
+            if len(self.running) >= cores:
+                break
+            if task.offload or task.status != "waiting":
+                continue
+            seconds = run_s(board, task.cost)
+            cost = board.local_cost(seconds, self._budget_j, self._window_s, self.clock_hz)
+            end_us = run_us + int(cost.seconds * 1e6)
+            if end_us > task.deadline_us:
+                continue
+            if end_us > self._end_us and self._started >= cores:
+                break
+            if not self._store.affords(cost.joules):
+                self.wake_us = self._store.affords_at_us(cost.joules)
+                break
+            jobs.append(self._start(task, _Running(cost, end_us)))
         return jobs
 
     def finish(self, run_us: int, outcome: JobDone | JobFailed) -> None:
         expected = self.running.pop(outcome.number).cost
-        if isinstance(outcome, JobDone) and expected.seconds and not self._settings.emulated:
+        if not self._settings.emulated and isinstance(outcome, JobDone) and expected.seconds:
             # Settle up for a task that took more or less than its profile said.
             extra_j = expected.joules * (outcome.elapsed_us / 1e6 / expected.seconds - 1)
             self.compute_j = max(0.0, self.compute_j + extra_j)
             self._store.drain(extra_j)
         if task := self._ledger.held.get(outcome.number):
             if isinstance(outcome, JobDone):
-                self._ledger.complete(task, "local", run_us, cast(tuple[int, ...], outcome.value))
+                self._ledger.complete(task, "local", run_us, cast("tuple[int, ...]", outcome.value))
             else:
                 self._ledger.drop(task, "failed")
-
-    def _start_next(self, run_us: int) -> Job | None:
-        """The first task in the queue that can still end in time. It is paid for as it starts."""
-        board = self._settings.board
-        for task in self._ledger.queue(offload=False):
-            seconds = run_s(board, task.cost)
-            cost = board.local_cost(seconds, self._budget_j, self._window_s, self.clock_hz)
-            end_us = run_us + int(cost.seconds * 1e6)
-            if end_us > task.deadline_us:
-                continue
-            if end_us > self._end_us and self._started >= self._settings.cores:
-                return None
-            if not self._store.affords(cost.joules):
-                self.wake_us = self._store.affords_at_us(cost.joules)
-                return None
-            return self._start(task, _Running(cost, end_us))
-        return None
 
     def _start(self, task: Task, running: _Running) -> Job:
         task.status, self.running[task.seq] = "running", running

@@ -11,7 +11,7 @@ from edgerig_agent.settings import DeviceSettings
 from edgerig_protocol.messages import MAX_BODY_BYTES, Chunk, TaskChunk
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Piece:
     """The next chunk. A body's last one also pays for the airtime of its result."""
 
@@ -36,7 +36,7 @@ class TaskSender:
         self.waits_for_airtime = settings.emulated and link is None
         self._settings, self._boot, self._ledger, self._store = settings, boot, ledger, store
         self._slotted = settings.start == "frame"
-        self._pacing: Pacing | None = None
+        self.pacing: Pacing | None = None  # None while it has no airtime
         self._byte_j = 0.0
         self._owed_bytes = 0  # of results, beyond the allowance that their bodies were sent on
         self._overrun_bytes = 0.0  # the airtime that chunks took beyond the prediction, as bytes
@@ -48,8 +48,9 @@ class TaskSender:
 
     def allow(self, pacing: Pacing | None) -> None:
         """Replace the airtime. A chunk that is on the air goes on."""
-        self._pacing, self._overrun_bytes = pacing, 0.0
+        self.pacing, self._overrun_bytes = pacing, 0.0
         if pacing is None:
+            self.wake_us = math.inf
             return
         pacing.used_bytes = min(self._owed_bytes, pacing.allowed_bytes)
         self._owed_bytes -= pacing.used_bytes
@@ -59,18 +60,21 @@ class TaskSender:
             pacing.allowed_bytes = min(pacing.allowed_bytes, paid_for)
 
     def stop(self) -> None:
-        self._pacing = self.on_air = None
+        self.pacing = self.on_air = None
         self._store.promised_j, self.wake_us = 0.0, math.inf
 
     def plan(self, run_us: int) -> Piece | None:
         """Put the next chunk on the air, if the radio is free and there is one."""
-        pacing, self.wake_us = self._pacing, math.inf
+        pacing, self.wake_us = self.pacing, math.inf
         if self.on_air or pacing is None or pacing.used_bytes >= pacing.allowed_bytes:
             return None
         if pacing.used_bytes + self._overrun_bytes >= pacing.allowed_bytes:
             return None  # the slot's time is up, although its bytes are not
         from_us, room = max(run_us, self._free_us), pacing.allowed_bytes - pacing.used_bytes
-        task = self._next_task(pacing, from_us)
+        queue = [
+            each for each in self._ledger.in_order() if each.offload and each.status == "waiting"
+        ]
+        task = self._next_task(queue, pacing, from_us) if queue else None
         if task is None:
             return None
         left = len(task.body) - task.sent_bytes
@@ -81,7 +85,7 @@ class TaskSender:
         if not (self._slotted or self._store.affords(energy_j)):
             self.wake_us = self._store.affords_at_us(energy_j)
             return None
-        self._store.promised_j = self._slot_j(room) if self._slotted else energy_j
+        self._store.promised_j = self._slot_j(queue, room) if self._slotted else energy_j
         self._owed_bytes += max(0, air_bytes - room)
         pacing.used_bytes += air_bytes
         task.begun, self._free_us = True, span.end_us
@@ -115,15 +119,14 @@ class TaskSender:
         elapsed_us, air_us = link.sending(start_us, size_bytes, result_bytes)
         late_us = elapsed_us - (end_us - start_us + piece.result_us)
         # Time that a chunk saves on an earlier grant does not lengthen the present one.
-        if self._pacing and (late_us > 0 or piece.pacing is self._pacing):
-            self._overrun_bytes += late_us / self._pacing.byte_us
+        if self.pacing and (late_us > 0 or piece.pacing is self.pacing):
+            self._overrun_bytes += late_us / self.pacing.byte_us
         self._free_us = end_us + max(0, int(late_us))
         return self._settings.board.sending_j(air_us)
 
-    def _next_task(self, pacing: Pacing, from_us: int) -> Task | None:
+    def _next_task(self, queue: list[Task], pacing: Pacing, from_us: int) -> Task | None:
         """The first in the queue whose result can still come in time."""
-        queue = self._ledger.queue(offload=True)
-        if not self._slotted:  # a body is not interrupted for a newer task
+        if len(queue) > 1 and not self._slotted:  # a body is not interrupted for a newer task
             queue = sorted(queue, key=lambda task: not task.begun)
         for task in queue:
             sent_us = pacing.sent_by_us(from_us, len(task.body) - task.sent_bytes)
@@ -132,8 +135,9 @@ class TaskSender:
                 return task
         return None
 
-    def _slot_j(self, room: int) -> float:
+    def _slot_j(self, queue: list[Task], room: int) -> float:
         """What the rest of the slot will cost, which computing must leave in the store."""
-        queue = self._ledger.queue(offload=True)
-        wanted = sum(len(t.body) - t.sent_bytes + t.details.result_bytes for t in queue)
+        wanted = 0
+        for task in queue:
+            wanted += len(task.body) - task.sent_bytes + task.details.result_bytes
         return min(room, wanted) * self._byte_j

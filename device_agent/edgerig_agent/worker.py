@@ -3,7 +3,7 @@
 It does not start a task whose answer would come after the deadline.
 """
 
-from collections import deque
+from collections import defaultdict, deque
 from dataclasses import dataclass, replace
 from itertools import count
 from typing import cast
@@ -24,7 +24,16 @@ from edgerig_protocol.machine import (
     Started,
     Timer,
 )
-from edgerig_protocol.messages import Assignment, Done, Offer, Stop, TimedWork, Work, WorkChunk
+from edgerig_protocol.messages import (
+    Assignment,
+    Done,
+    Message,
+    Offer,
+    Stop,
+    TimedWork,
+    Work,
+    WorkChunk,
+)
 from edgerig_protocol.tasks import (
     DEFAULT_KIND,
     Body,
@@ -42,8 +51,14 @@ class _Held:
     task: Assignment
     body: Body
     upload_us: int  # from its assignment to its body's last byte
+    advertised_s: float  # on one core
+    pace: Pace  # of its kind
     queued_us: int = 0
     started_us: int = 0
+
+    @property
+    def advertised_us(self) -> float:
+        return max(1.0, 1e6 * self.advertised_s)
 
 
 @dataclass(slots=True)
@@ -70,7 +85,9 @@ class Worker:
             assignments=True,
             kinds=tuple(kernels),
         )
-        self._paces: dict[str, Pace] = {}  # by kind, since a profile errs differently for each
+        self._paces = defaultdict[str, Pace](
+            Pace
+        )  # by kind, since a profile errs differently for each
         self._numbers = count()
         self._incoming: _Incoming | None = None
         self._on_link: dict[int, _Held] = {}
@@ -79,20 +96,29 @@ class Worker:
 
     def handle(self, now_us: int, event: Event) -> list[Action]:
         match event:
+            case Received():
+                return self._take_message(now_us, event.message)
+            case Timer() if event.name == "link":
+                return self._enqueue(now_us, self._on_link.pop(event.number))
+            case JobDone() | JobFailed():
+                done = Send(self._finish(now_us, event))
+                return [done, *self._fill_cores(now_us)] if self._queue else [done]
             case Started() | Timer("offer"):
                 again = SetTimer(now_us + self._settings.heartbeat_us, Timer("offer"))
                 return [Send(self._offer), again]
-            case Received(_, Work() | TimedWork() as work):
-                return self._received(now_us, _Held(_assignment(work), work.data, 0))
-            case Received(_, Assignment() as task):
-                return self._assigned(now_us, task)
-            case Received(_, WorkChunk() as chunk):
-                return self._add_chunk(now_us, chunk)
-            case Timer("link", number):
-                return self._enqueue(now_us, self._on_link.pop(number))
-            case JobDone() | JobFailed():
-                return [Send(self._finish(now_us, event)), *self._fill_cores(now_us)]
-            case Received(_, Stop()) | Interrupted():
+            case Interrupted():
+                return [Exit()]
+        return []
+
+    def _take_message(self, now_us: int, message: Message) -> list[Action]:
+        match message:
+            case TimedWork() | Work():
+                return self._received(now_us, _assignment(message), message.data, 0)
+            case Assignment():
+                return self._assigned(now_us, message)
+            case WorkChunk():
+                return self._add_chunk(now_us, message)
+            case Stop():
                 return [Exit()]
         return []
 
@@ -119,11 +145,13 @@ class Worker:
         if (body := incoming.body.add(chunk.data)) is None:
             return []
         incoming.body = None
-        return self._received(now_us, _Held(task, body, now_us - incoming.assigned_us))
+        return self._received(now_us, task, body, now_us - incoming.assigned_us)
 
-    def _received(self, now_us: int, held: _Held) -> list[Action]:
-        if not (held.task.is_work or held.task.kind in self._kernels):
-            return [_failure(held.task)]
+    def _received(self, now_us: int, task: Assignment, body: Body, upload_us: int) -> list[Action]:
+        if not (task.is_work or task.kind in self._kernels):
+            return [_failure(task)]
+        seconds = run_s(self._settings.board, task.cost)
+        held = _Held(task, body, upload_us, seconds, self._paces[task.kind])
         if not self._settings.emulated:
             return self._enqueue(now_us, held)
         number = next(self._numbers)
@@ -141,7 +169,7 @@ class Worker:
             held, number = self._queue.popleft(), next(self._numbers)
             held.started_us = now_us
             if self._too_late(now_us, held):
-                run_us = self._pace(held).expected_us(self._advertised_us(held))
+                run_us = held.pace.expected_us(held.advertised_us)
                 actions.append(Send(replace(_done(held, run_us, None), too_late=True)))
             else:
                 self._running[number] = held
@@ -151,22 +179,13 @@ class Worker:
     def _too_late(self, now_us: int, held: _Held) -> bool:
         if held.task.left_us is None:
             return False
-        run_us = self._pace(held).least_us(now_us, self._advertised_us(held))
+        run_us = held.pace.least_us(now_us, held.advertised_us)
         passed_us = self._settings.link_us + held.upload_us + now_us - held.queued_us
         return passed_us + run_us > held.task.left_us
 
-    def _pace(self, held: _Held) -> Pace:
-        if held.task.kind not in self._paces:
-            self._paces[held.task.kind] = Pace()
-        return self._paces[held.task.kind]
-
-    def _advertised_us(self, held: _Held) -> float:
-        return max(1.0, 1e6 * run_s(self._settings.board, held.task.cost))
-
     def _job(self, number: int, held: _Held) -> Job:
-        settings, task = self._settings, held.task
+        settings, task, seconds = self._settings, held.task, held.advertised_s
         kernel = None if task.is_work else self._kernels[task.kind]
-        seconds = run_s(settings.board, task.cost)
         run = computation(kernel, held.body, task.cost, seconds, settings.emulated)
         modelled_us = int(seconds * settings.slowdown * 1e6) if settings.emulated else 0
         return Job("task", number, run, modelled_us)
@@ -176,8 +195,8 @@ class Worker:
         run_us = now_us - held.started_us
         if isinstance(outcome, JobFailed):
             return _done(held, run_us, None)
-        self._pace(held).measure(now_us, run_us, self._advertised_us(held))
-        return _done(held, run_us, cast(tuple[int, ...], outcome.value))
+        held.pace.measure(now_us, run_us, held.advertised_us)
+        return _done(held, run_us, cast("tuple[int, ...]", outcome.value))
 
 
 def _assignment(work: Work | TimedWork) -> Assignment:

@@ -5,6 +5,8 @@ from typing import Annotated, NamedTuple
 
 from annotated_types import Interval, MaxLen
 
+from edgerig_protocol.tuples import make
+
 MAX_WATTS = 1e5
 MAX_KERNEL_TIMES = 64
 IDLE_TOLERANCE = 0.25  # of a profile's idle power
@@ -67,7 +69,7 @@ class Board:
         `window_s`.
         """
         if self.chip_coefficient is None or not seconds:
-            return Cost(seconds, seconds * self.core_w)
+            return make(Cost, (seconds, seconds * self.core_w))
         if clock_hz is None:
             # Never so slow that one task outlasts the window, or a poor device would start a task
             # that it takes for ever to end.

@@ -2,6 +2,9 @@
 
 Times are microseconds from the start of the frame that the message names, since boards have no
 common clock. The ranges are enforced on receipt and published in the schema.
+
+Those that are sent for every task or frame are not frozen, which would treble the cost of making
+one. Nothing changes a message once it is made.
 """
 
 from dataclasses import dataclass
@@ -146,7 +149,7 @@ class Queue(NamedTuple):
     first_deadline_us: Offset | None
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class State:
     """A device at the start of a frame."""
 
@@ -162,7 +165,7 @@ class State:
     bssid: Annotated[str, MaxLen(17)] | None = None  # of its access point, as in 02:00:5e:10:00:01
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Spent:
     """What a device did in the frame before. `compute_j` and `radio_j` are modelled."""
 
@@ -190,7 +193,7 @@ class Health:
     gaps: Annotated[tuple[Label, ...], MaxLen(8)] = ()  # why a reading is missing
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Log:
     """One page of a device's ledger, written at the start of `frame`."""
 
@@ -207,7 +210,7 @@ class Log:
     details: Annotated[tuple[Details, ...], MaxLen(MAX_TASKS)] = ()
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Report:
     """Device to gateway, each frame: the oldest unacknowledged logs, then the newest."""
 
@@ -230,7 +233,7 @@ class Turn(NamedTuple):
     period_us: FrameLength
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Grant:
     """Gateway to device: a standing order. Offload with `slot` or, without one, compute locally."""
 
@@ -249,7 +252,7 @@ class Grant:
     renews: bool = False  # with `missed`: nobody got a new order, so the last one holds again
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Chunk:
     """Device to gateway, binary: part of a body, if its task has the usual details."""
 
@@ -260,7 +263,7 @@ class Chunk:
     data: Data
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class TaskChunk:
     """Device to gateway, binary: a chunk with its task's details."""
 
@@ -275,7 +278,7 @@ class TaskChunk:
     data: Data
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class ResultChunk:
     """Gateway to device, binary: part of a task's `result_bytes`. They come before its result."""
 
@@ -284,7 +287,7 @@ class ResultChunk:
     data: Data
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Result:
     """Gateway to device: how an offloaded task ended."""
 
@@ -316,7 +319,7 @@ class Offer:
     )  # it has kernels for
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Work:
     """Gateway to worker, binary: one task of the default kind."""
 
@@ -326,7 +329,7 @@ class Work:
     data: Data
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class TimedWork:
     """Gateway to worker, binary: one task, not to be started if it cannot be answered in time."""
 
@@ -337,7 +340,7 @@ class TimedWork:
     data: Data
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Assignment:
     """Gateway to worker: one task of any kind. Its body follows, before any other task."""
 
@@ -350,7 +353,7 @@ class Assignment:
     left_us: Offset | None = None  # until its deadline. Without it, the task runs however late
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class WorkChunk:
     """Gateway to worker, binary: part of an assignment's body."""
 
@@ -360,7 +363,7 @@ class WorkChunk:
     data: Data
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Done:
     """Worker to gateway. Without an answer, the task failed or was too late."""
 

@@ -12,6 +12,7 @@ from annotated_types import Interval, Len
 
 from edgerig_protocol.board import Board
 from edgerig_protocol.kernel import Kernel, repeated
+from edgerig_protocol.tuples import make
 
 MAX_TASK_BYTES = 16 * 1024 * 1024  # of a body, and of a result
 MAX_KINDS = 32
@@ -45,11 +46,12 @@ def run_s(board: Board, cost: TaskCost) -> float:
         for name, seconds in board.kernel_times:
             if name == cost.timed_as:
                 return seconds
-    return board.run_s(cost.amount, 1) if cost.unit == "bits" else cost.amount / board.clock_hz
+    cycles = cost.amount * board.cycles_per_bit if cost.unit == "bits" else cost.amount
+    return cycles / board.clock_hz
 
 
 def repeats_cost(size_bytes: int, repeat: int) -> TaskCost:
-    return TaskCost(float(8 * size_bytes * repeat), "bits")
+    return make(TaskCost, (8.0 * size_bytes * repeat, "bits", ""))
 
 
 @dataclass(frozen=True, slots=True)
@@ -127,8 +129,9 @@ def computation(
     """
     if kernel is None:
         return partial(burn, 0.0 if emulated else seconds)
-    repeat = round(cost.amount / (8 * len(body))) if cost.unit == "bits" and not emulated else 1
-    return partial(repeated, kernel, bytes(body), repeat)
+    if emulated or cost.unit != "bits":
+        return partial(kernel, bytes(body))
+    return partial(repeated, kernel, bytes(body), round(cost.amount / (8 * len(body))))
 
 
 def burn(seconds: float) -> tuple[int, ...]:

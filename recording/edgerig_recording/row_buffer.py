@@ -1,9 +1,22 @@
 """Where the gateway's parts write their rows until the frame's commit."""
 
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
 from edgerig_recording.run_rows import FaultRow
 from edgerig_recording.tables import Row
 
 MOST_FAULTS_A_FRAME = 2_000
+
+RowsByType = defaultdict[type[Row], list[Any]]
+
+
+def by_type(rows: Iterable[Row]) -> RowsByType:
+    grouped = RowsByType(list)
+    for row in rows:
+        grouped[type(row)].append(row)
+    return grouped
 
 
 class RowBuffer:

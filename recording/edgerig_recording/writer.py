@@ -2,7 +2,6 @@
 
 import json
 import sqlite3
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -11,6 +10,7 @@ from threading import Thread
 from edgerig_protocol.errors import InputError, RunError
 from edgerig_recording.journal_files import close_whole, connect, remove_journal_files
 from edgerig_recording.migrations import migrate
+from edgerig_recording.row_buffer import RowsByType, by_type
 from edgerig_recording.storing import store
 from edgerig_recording.tables import (
     APPLICATION_ID,
@@ -63,13 +63,13 @@ class Writer:
                 self._put_meta(meta)
 
     def commit(self, rows: Iterable[Row]) -> None:
-        by_kind: dict[type[Row], list[Row]] = defaultdict(list)
-        for row in rows:
-            by_kind[type(row)].append(row)
+        self.commit_by_type(by_type(rows))
+
+    def commit_by_type(self, rows: RowsByType) -> None:
         with self._transaction():
-            for kind, alike in by_kind.items():
+            for kind, alike in rows.items():
                 store(self._db, TABLE_OF_ROW[kind], alike)
-        self._unchecked_rows += sum(map(len, by_kind.values()))
+        self._unchecked_rows += sum(map(len, rows.values()))
         busy = self._checkpointer and self._checkpointer.is_alive()
         if self._unchecked_rows >= _CHECKPOINT_ROWS and not (busy or self._scratch):
             self._unchecked_rows, self._checkpointer = 0, Thread(target=self._checkpoint)

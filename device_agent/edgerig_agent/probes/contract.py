@@ -6,7 +6,7 @@ from typing import Protocol
 from edgerig_protocol.messages import Health, Sources
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class Sample:
     """The readings at the start of a frame. A missing reading is None, never zero."""
 

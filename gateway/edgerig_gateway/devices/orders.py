@@ -1,7 +1,8 @@
 """What a grant orders beside its slot, and how that is kept in the grant's row."""
 
 from collections.abc import Mapping
-from typing import NamedTuple, Self
+from functools import lru_cache
+from typing import NamedTuple
 
 from edgerig_gateway.dispatch import contract
 from edgerig_protocol.messages import Turn
@@ -28,13 +29,17 @@ class Order(NamedTuple):
         shares = " ".join(f"{share:.6g}" for share in self.shares)
         return shares or None, " ".join(self.targets) or None, self.clock_hz
 
-    @classmethod
-    def of(cls, row: GrantRow) -> Self:
-        shares = tuple(map(float, (row.shares or "").split()))
-        return cls(shares, tuple((row.targets or "").split()), row.clock_hz)
+    @staticmethod
+    def of(row: GrantRow) -> "Order":
+        return _parsed(row.shares, row.targets, row.clock_hz)
 
     def target(self, kind: int) -> str:
         return self.targets[kind] if kind < len(self.targets) else ANY_WORKER
+
+
+@lru_cache(64)  # most devices get the same order
+def _parsed(shares: str | None, targets: str | None, clock_hz: float | None) -> Order:
+    return Order(tuple(map(float, (shares or "").split())), (*(targets or "").split(),), clock_hz)
 
 
 def turns(airtime_us: Mapping[str, int], frame_us: int) -> dict[str, Turn]:

@@ -8,8 +8,10 @@ from edgerig_gateway.devices.orders import Order
 from edgerig_gateway.devices.prediction import Prediction, predict
 from edgerig_gateway.network import Network
 from edgerig_gateway.settings import Channel
+from edgerig_protocol.machine import Peer
 from edgerig_protocol.messages import MAX_TASKS, Details, Hello, Log, Slot, State, usual_details
 from edgerig_protocol.tasks import MAX_TASK_BYTES, TaskKind
+from edgerig_protocol.tuples import make
 from edgerig_recording.device_rows import (
     ArrivalRow,
     EndRow,
@@ -23,6 +25,7 @@ from edgerig_recording.row_buffer import RowBuffer
 DONE = frozenset({"local", "fog", "cloud"})
 _NOISE_DB = 6.0  # a larger change of RSSI is believed at once
 _NEW_READING_SHARE = 1 / 3
+_KEPT_LINKS = 32  # drivers give whole dBm, so the same few levels come again and again
 SMOOTHING_DB = _NOISE_DB - _NOISE_DB * _NEW_READING_SHARE  # from a smoothed RSSI to the last one
 
 
@@ -52,19 +55,19 @@ class Session:
     order: Order = field(default_factory=Order)  # the last that it was given
     slot: Slot | None = None  # of that order
     ordered: bool = False  # by this gateway, which may have taken over from another
+    peer: Peer = field(init=False)
+    starts_on_arrival: bool = field(init=False)
     kinds: tuple[TaskKind, ...] = field(init=False)
     kind_names: tuple[str, ...] = field(init=False)
     usual: Details = field(init=False)
     created_tasks: list[int] = field(init=False)  # by kind, since this gateway started
+    _links: dict[float | None, Prediction] = field(init=False, default_factory=dict)  # by RSSI
 
     def __post_init__(self) -> None:
+        self.peer, self.starts_on_arrival = Peer("device", self.name), self.hello.start == "arrival"
         self.kinds = self.hello.task_kinds
         self.kind_names = tuple(kind.name for kind in self.kinds)
         self.usual, self.created_tasks = usual_details(self.kinds), [0] * len(self.kinds)
-
-    @property
-    def starts_on_arrival(self) -> bool:
-        return self.hello.start == "arrival"
 
     def smooth_rssi(self, rssi_dbm: float | None) -> None:
         """A small change is mostly noise or fading, which says little of the coming frame."""
@@ -75,8 +78,11 @@ class Session:
 
     def predicted_link(self, channel: Channel, rssi_dbm: float | None) -> Prediction:
         rssi_dbm = self.level_dbm or rssi_dbm
-        sizes = [kind.size_bytes for kind in self.kinds]
-        link = predict(channel, self.hello.board, rssi_dbm, sum(sizes) // len(sizes))
+        if (link := self._links.get(rssi_dbm)) is None:
+            if len(self._links) >= _KEPT_LINKS:
+                self._links.clear()
+            task_bytes = sum([kind.size_bytes for kind in self.kinds]) // len(self.kinds)
+            link = self._links[rssi_dbm] = predict(channel, self.hello.board, rssi_dbm, task_bytes)
         if self.rate_factor == 1:
             return link
         return link._replace(wire_bps=link.wire_bps * self.rate_factor)
@@ -85,7 +91,7 @@ class Session:
         """Why the log does not fit this device's kinds, if it does not."""
         if log.details and len(log.details) != len(log.created):
             return "details must have one entry for each created task"
-        if any(details.kind >= len(self.kinds) for details in log.details):
+        if log.details and any(details.kind >= len(self.kinds) for details in log.details):
             return "a task is of a kind that the hello does not list"
         if log.state and log.state.queues and len(log.state.queues) != len(self.kinds):
             return "queues must have one entry for each kind"
@@ -110,11 +116,14 @@ class Session:
             if log.number == self.next_log:
                 self.next_log, self.logged_frame = log.number + 1, log.frame
                 self._record(log, buffer)
-                self._settle_tasks(log, frame_us, buffer)
+                self._open_tasks(log, frame_us, buffer)
+                if self.on_tasks:
+                    self.on_tasks(self)
+                self._end_tasks(log, buffer)
         if self.newest is None or logs[-1].number > self.newest.number:
             self.newest, self.state = logs[-1], logs[-1].state
             self.heard_frame, self.report_us = logs[-1].frame, now_us
-            if self.state and (named := self.network.named(self.state.bssid)):
+            if self.state and self.state.bssid and (named := self.network.named(self.state.bssid)):
                 listed = self.network.channels
                 if named != self.reported_access_point and listed and named not in listed:
                     why = f"no access point has the bssid {named}; add it to the scenario"
@@ -153,12 +162,12 @@ class Session:
         return next(islice(self.open_tasks.values(), skipped, None), None)
 
     def _record(self, log: Log, buffer: RowBuffer) -> None:
-        name, boot, frame = self.name, self.hello.boot, log.frame
+        name, boot, frame, add = self.name, self.hello.boot, log.frame, buffer.add
         if state := log.state:
-            inputs = state.rssi_dbm, state.income_j, state.weight, self.network.named(state.bssid)
-            buffer.add(InputRow(frame, name, *inputs))
-            backlog = state.backlog_tasks, state.backlog_bytes
-            buffer.add(StateRow(frame, name, boot, log.number, state.budget_j, *backlog))
+            access_point = self.network.named(state.bssid)
+            add(InputRow(frame, name, state.rssi_dbm, state.income_j, state.weight, access_point))
+            tasks, size_bytes = state.backlog_tasks, state.backlog_bytes
+            add(StateRow(frame, name, boot, log.number, state.budget_j, tasks, size_bytes))
         if (spent := log.spent) and frame:
             radio_j, control_j = spent.radio_j, spent.control_j
             if control_j is None:  # the device left out its report and grant
@@ -167,44 +176,50 @@ class Session:
             energy_j = spent.compute_j, radio_j, spent.metered_j
             sending = spent.sent_bytes, spent.clock_error_us
             columns = *energy_j, *sending, control_j, spent.idle_w, spent.correction_j
-            buffer.add(SpendingRow(frame - 1, name, boot, spent.mode, *columns))
+            add(SpendingRow(frame - 1, name, boot, spent.mode, *columns))
         if (health := log.health) and frame:
             load = health.cpu_share, health.memory_mb, health.temperature_c, health.throttled
-            buffer.add(HealthRow(frame - 1, name, *load, health.rssi_age_us, ";".join(health.gaps)))
+            add(HealthRow(frame - 1, name, *load, health.rssi_age_us, ";".join(health.gaps)))
 
-    def _settle_tasks(self, log: Log, frame_us: int, buffer: RowBuffer) -> None:
-        name, hello, open_tasks = self.name, self.hello, self.open_tasks
-        weight = log.state.weight if log.state else hello.weight or 0.0
-        first_frame = max(0, log.frame - self.starts_on_arrival)
-        all_details = log.details or [self.usual] * len(log.created)
-        for seq, (created, details) in enumerate(
-            zip(log.created, all_details, strict=True), log.first
-        ):
+    def _open_tasks(self, log: Log, frame_us: int, buffer: RowBuffer) -> None:
+        name, boot, add, start_us = self.name, self.hello.boot, buffer.add, log.frame * frame_us
+        weight = log.state.weight if log.state else self.hello.weight or 0.0
+        frame = max(0, log.frame - self.starts_on_arrival)
+        seq, known = log.first, None
+        for reading, age_us, digest in log.created:
+            details = log.details[seq - log.first] if log.details else self.usual
+            if details is not known:  # most tasks are like the one before
+                index, size_bytes, result_bytes, cost = known = details
+                kind = self.kinds[index]
+                its_weight = weight * kind.weight
             if seq >= self.next_seq:
-                self.next_seq, kind = seq + 1, self.kinds[details.kind]
-                self.created_tasks[details.kind] += 1
-                arrival_us = log.frame * frame_us - created.age_us
+                arrival_us = start_us - age_us
+                self.open_tasks[seq] = deadline_us = arrival_us + kind.deadline_us
+                self.next_seq = seq + 1
+                self.created_tasks[index] += 1
                 self.arrivals_us.append(arrival_us)
-                self.arrival_kinds.append(details.kind)
-                open_tasks[seq] = deadline_us = arrival_us + kind.deadline_us
-                when = first_frame, created.reading, arrival_us, deadline_us
-                body = details.size_bytes, weight * kind.weight, created.digest
-                needs = kind.name, details.result_bytes, details.cost
-                buffer.add(ArrivalRow(name, hello.boot, seq, *when, *body, *needs))
-        if self.on_tasks:
-            self.on_tasks(self)
+                self.arrival_kinds.append(index)
+                task = name, boot, seq, frame, reading, arrival_us, deadline_us
+                needs = size_bytes, its_weight, digest, kind.name, result_bytes, cost
+                add(make(ArrivalRow, task + needs))
+            seq += 1
+
+    def _end_tasks(self, log: Log, buffer: RowBuffer) -> None:
+        name, boot, open_tasks = self.name, self.hello.boot, self.open_tasks
         frame = max(0, log.frame - 1)
         for seq, outcome, response_us, answer in log.ended:
-            if open_tasks.pop(seq, None) is not None:  # the first end wins
-                ending: tuple[str, int | None, str | None]
-                if outcome not in DONE:
-                    ending = (outcome, None, None)
-                elif response_us is None:
-                    ending = ("unreported", None, None)
-                else:
-                    ending = (outcome, response_us, " ".join(map(str, answer)))
-                buffer.add(EndRow(name, hello.boot, seq, frame, *ending))
+            if open_tasks.pop(seq, None) is None:
+                continue  # the first end wins
+            if outcome in DONE and response_us is not None:
+                text = " ".join(map(str, answer)) if answer else ""
+                buffer.add(make(EndRow, (name, boot, seq, frame, outcome, response_us, text)))
+            else:
+                reason = "unreported" if outcome in DONE else outcome
+                buffer.add(EndRow(name, boot, seq, frame, reason, None, None))
         # What is left ended in a log that was lost, or is more than any device may hold.
-        held_from = max(log.held_from, next(islice(reversed(open_tasks), 2 * MAX_TASKS, None), 0))
-        unreported = list(takewhile(lambda seq: seq < held_from, open_tasks))
-        self.close_tasks(unreported, frame, "unreported", buffer)
+        held_from = log.held_from
+        if len(open_tasks) > 2 * MAX_TASKS:
+            held_from = max(held_from, next(islice(reversed(open_tasks), 2 * MAX_TASKS, None)))
+        if next(iter(open_tasks), held_from) < held_from:
+            unreported = list(takewhile(lambda seq: seq < held_from, open_tasks))
+            self.close_tasks(unreported, frame, "unreported", buffer)

@@ -2,6 +2,7 @@
 
 from collections import OrderedDict, defaultdict
 from collections.abc import Sequence
+from operator import attrgetter
 
 from edgerig_gateway.devices.achieved_rates import AchievedRates
 from edgerig_gateway.devices.orders import Order, turns
@@ -22,12 +23,14 @@ from edgerig_protocol.messages import (
     Turn,
     Welcome,
 )
+from edgerig_protocol.tuples import make
 from edgerig_recording.device_rows import DeviceRow, GrantRow
 from edgerig_recording.row_buffer import RowBuffer
 
 SILENT_FRAMES = 3  # without a report, after which decisions no longer wait for a device
 _REMEMBERED_BOOTS = 10 * MAX_DEVICES
 _NEVER = -1
+_FRAME = attrgetter("frame")
 _MOST_OFFSET_US = 2**31 - 1
 
 
@@ -55,20 +58,20 @@ class DeviceSessions:
         self, now_us: int, name: str, report: Report, open_frame: int
     ) -> tuple[list[Action], int]:
         """The reply, and the frame reported for. `open_frame` is the first still undecided."""
-        settings, peer = self._settings, Peer("device", name)
-        session = self.by_name.get(name)
+        settings, session = self._settings, self.by_name.get(name)
         if session is None or session.hello.boot != report.boot:
             closed = self._is_closed(now_us, name, report.boot)
-            return [] if closed else [Send(Rejoin(), peer)], _NEVER
-        frames = [log.frame for log in report.logs]
-        ahead = max(frames) > now_us // settings.frame_us + 1
+            return [] if closed else [Send(Rejoin(), Peer("device", name))], _NEVER
+        peer, last_frame = session.peer, max(map(_FRAME, report.logs))
+        ahead = last_frame > now_us // settings.frame_us + 1
         if report.epoch != settings.epoch or ahead:
             if ahead and report.epoch == settings.epoch:
-                self._buffer.fault(now_us, name, "out_of_step", f"it reported frame {max(frames)}")
+                self._buffer.fault(now_us, name, "out_of_step", f"it reported frame {last_frame}")
             return [self.welcome(now_us, peer, report.boot)], _NEVER
-        if flaw := next(filter(None, map(session.flaw_in, report.logs)), None):
-            self._buffer.fault(now_us, name, "malformed", f"report: {flaw}")
-            return [], _NEVER
+        for log in report.logs:
+            if flaw := session.flaw_in(log):
+                self._buffer.fault(now_us, name, "malformed", f"report: {flaw}")
+                return [], _NEVER
         newest = session.newest
         session.take(now_us, report.logs, settings.frame_us, self._buffer)
         if session.newest is newest:  # a repeat, or overtaken
@@ -127,19 +130,12 @@ class DeviceSessions:
             return None
         body, details = whole
         kind = session.kinds[details.kind]
-        return Upload(
-            name,
-            chunk.boot,
-            chunk.seq,
-            body,
-            cost=kind.cost._replace(amount=details.cost),
-            deadline_us=now_us + min(chunk.left_us, kind.deadline_us),
-            urgent=session.state is not None and session.state.weight * kind.weight >= 1,
-            kind=kind.name,
-            is_work=kind.is_work,
-            result_bytes=details.result_bytes,
-            target=session.order.target(details.kind),
-        )
+        cost = kind.cost if details is session.usual else kind.cost._replace(amount=details.cost)
+        deadline_us = now_us + min(chunk.left_us, kind.deadline_us)
+        urgent = session.state is not None and session.state.weight * kind.weight >= 1
+        task = name, chunk.boot, chunk.seq, body, cost, deadline_us, urgent, None
+        target = session.order.target(details.kind)
+        return make(Upload, (*task, kind.name, kind.is_work, details.result_bytes, target))
 
     def _admit(self, now_us: int, name: str, hello: Hello) -> Session | None:
         """A new boot closes the one before it, and with it the tasks that it held."""
@@ -206,15 +202,10 @@ class DeviceSessions:
             slot = Slot(row.start_us or 0, row.length_us or 0, row.size_bytes or 0)
             self.uploads.allow(session, slot.size_bytes)
         session.order, session.slot, session.ordered = order, slot, True
-        grant = Grant(
-            *self._timing(now_us, session, row.frame),
-            slot,
-            control_us=session.control_us,
-            shares=order.shares if slot and min(order.shares, default=1) < 1 else (),
-            clock_hz=order.clock_hz,
-            turn=turn,
-        )
-        return Send(grant, Peer("device", session.name))
+        shares = order.shares if slot and order.shares and min(order.shares) < 1 else ()
+        timing = self._timing(now_us, session, row.frame)
+        grant = Grant(*timing, slot, False, session.control_us, shares, order.clock_hz, turn)
+        return Send(grant, session.peer)
 
     def _renewal(self, now_us: int, session: Session) -> Send:
         """Nobody gets a new order, so the standing ones still fit the channel together."""
@@ -226,10 +217,11 @@ class DeviceSessions:
     def _missed(self, now_us: int, session: Session, renews: bool = False) -> Send:
         timing = self._timing(now_us, session, session.heard_frame)
         grant = Grant(*timing, missed=True, control_us=session.control_us, renews=renews)
-        return Send(grant, Peer("device", session.name))
+        return Send(grant, session.peer)
 
     def _timing(self, now_us: int, session: Session, frame: int) -> tuple[int, int, int, int]:
         """A grant's frame, its two times and its acknowledgement."""
         start_us = frame * self._settings.frame_us
-        rx_us, tx_us = (min(at - start_us, _MOST_OFFSET_US) for at in (session.report_us, now_us))
+        rx_us = min(session.report_us - start_us, _MOST_OFFSET_US)
+        tx_us = min(now_us - start_us, _MOST_OFFSET_US)
         return frame, rx_us, tx_us, self._committed.get(session, 0)

@@ -20,11 +20,18 @@ class _Sender:
     whole: set[int] = field(default_factory=set)  # in this frame
 
 
+@dataclass(slots=True)
+class _Arrived:
+    size_bytes: int
+    first_us: int
+    last_us: int
+
+
 class Uploads:
     def __init__(self, buffer: RowBuffer, frame_us: int) -> None:
         self._buffer, self._frame_us = buffer, frame_us
         self._senders: dict[str, _Sender] = {}
-        self._slots: dict[str, SlotRow] = {}
+        self._slots: dict[str, _Arrived] = {}  # in this frame
 
     def allow(self, session: Session, size_bytes: int) -> None:
         sender = self._senders.get(session.name)
@@ -53,13 +60,17 @@ class Uploads:
             return None  # a repeat
         if chunk.offset == 0 and held_bytes == size:
             return None
-        if body is None or chunk.offset == 0:  # it may have taken the task back, and begun again
-            body = PartialBody(details.size_bytes, session.kinds[details.kind].is_work)
         if not self._charge(sender, size):
             self._buffer.fault(now_us, name, "outside_slot", "it sent more than it was granted")
             return None
         self._note_arrival(now_us, name, size)
         sender.partial.pop(seq, None)
+        is_work = session.kinds[details.kind].is_work
+        if chunk.offset == 0 and size == details.size_bytes and not is_work:
+            sender.whole.add(seq)
+            return chunk.data, details
+        if body is None or chunk.offset == 0:  # it may have taken the task back, and begun again
+            body = PartialBody(details.size_bytes, is_work)
         if chunk.offset != body.received_bytes or chunk.offset + size > body.size_bytes:
             self._buffer.fault(now_us, name, "chunk_lost", f"task {seq} has a part missing")
             return None
@@ -72,23 +83,27 @@ class Uploads:
         return whole, details
 
     def close_frame(self) -> None:
-        for row in self._slots.values():
-            self._buffer.add(row)
+        frame = self._buffer.frame
+        for name, came in self._slots.items():
+            self._buffer.add(SlotRow(frame, name, came.size_bytes, came.first_us, came.last_us))
         self._slots.clear()
         for sender in self._senders.values():
-            sender.allowances.pop(self._buffer.frame - _DELAY_FRAMES, None)
+            sender.allowances.pop(frame - _DELAY_FRAMES, None)
             sender.whole.clear()
 
     def _charge(self, sender: _Sender, size: int) -> bool:
         if sum(sender.allowances.values()) < size:
             return False
         for frame, left in sender.allowances.items():
-            sender.allowances[frame] = max(0, left - size)
-            size = max(0, size - left)
+            if left >= size:
+                sender.allowances[frame] = left - size
+                break
+            sender.allowances[frame], size = 0, size - left
         return True
 
     def _note_arrival(self, now_us: int, name: str, size: int) -> None:
-        frame = self._buffer.frame
-        at_us = now_us - frame * self._frame_us
-        row = self._slots.get(name) or SlotRow(frame, name, 0, at_us, at_us)
-        self._slots[name] = SlotRow(frame, name, row.received_bytes + size, row.first_us, at_us)
+        at_us = now_us - self._buffer.frame * self._frame_us
+        if came := self._slots.get(name):
+            came.size_bytes, came.last_us = came.size_bytes + size, at_us
+        else:
+            self._slots[name] = _Arrived(size, at_us, at_us)

@@ -1,6 +1,7 @@
 """The default dispatcher: a node automaton that learns from measured completions."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from math import inf
 from random import Random
 from typing import NamedTuple
@@ -23,7 +24,8 @@ class AutomataSettings(NamedTuple):
     probe_share: float
 
 
-class QueueEstimate(NamedTuple):
+@dataclass(slots=True)
+class QueueEstimate:
     """What lies before a new task on one node. `stretch` multiplies its time on a core."""
 
     link_us: float
@@ -63,7 +65,8 @@ class AutomataDispatcher:
             best_us = min(finishes_us.values(), default=inf)
             late = best_us > request.deadline_us
             node = self._probing.pick([*fog, *cloud] if late else fog, request, now_us)
-            node = node or self._finishes.rescue(cloud, request, best_us, now_us)
+            if late and node is None:
+                node = self._finishes.rescue(cloud, request, best_us, now_us)
             if node is None and finishes_us:
                 costs_us = {
                     name: at_us - now_us + self._tuning.queue_weight * queues[name].wait_us

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 
 from edgerig_protocol.messages import Offer
 from edgerig_protocol.tasks import DEFAULT_KIND, TaskCost, repeats_cost, run_s
+from edgerig_protocol.tuples import make
 
 Outcome = Literal["done", "failed", "too_late", "worker_lost", "timeout"]
 # Targets that are no worker's name, which starts with a letter or a digit.
@@ -88,7 +89,7 @@ class Node:
         return target == ANY_WORKER or target in (self.name, f"@{self.offer.place}")
 
     def may_take(self, request: Request) -> bool:
-        return self.is_target(request) and self.can_run(request)
+        return (request.target == ANY_WORKER or self.is_target(request)) and self.can_run(request)
 
     def fits(self, *requests: Request) -> bool:
         """Whether it may take all of these, and has the cores, memory and disk for them."""
@@ -104,7 +105,8 @@ class Node:
         return memory_mb <= self.offer.memory_mb and disk_mb <= self.offer.disk_mb
 
     def reserve(self, request: Request, now_us: int) -> None:
-        self.held[request.ticket] = Placed(request, now_us + self.trip(request).there_us)
+        at_us = now_us + self.trip(request).there_us if request.trips else now_us
+        self.held[request.ticket] = make(Placed, (request, at_us))
         self.used_memory_mb += request.memory_mb
         self.used_disk_mb += request.disk_mb
 
@@ -122,8 +124,7 @@ class Node:
         return Node(self.name, self.offer, *limits, self.held.copy(), *used_mb, self.access_point)
 
 
-@dataclass(frozen=True, slots=True)
-class Completion:
+class Completion(NamedTuple):
     """How a placement ended. The worker's own times are known only if it answered.
 
     A task that was `too_late` did not run, and `run_us` is what it would have taken there.

@@ -42,24 +42,26 @@ class NodeEstimate:
         return 1e6 * run_s(self.board, request.cost) * self.counted_slowdown
 
     def count(self, node: Node) -> None:
-        held, cores, freed_us = node.held, node.cores, self.freed_us
-        running = dict(islice(held.items(), cores))
-        for ticket in [ticket for ticket in self.starts_us if ticket not in running]:
+        held, cores = node.held, node.cores
+        for ticket in self.starts_us.keys() - islice(held, cores):
             del self.starts_us[ticket]  # the fog queue did not send it after all
-            freed_us.appendleft(-inf)
-        self.counted_slowdown = self.slowdown
-        cores_us, self.due_us = [-inf] * (cores - len(running)), inf
-        for ticket, (request, at_us) in running.items():
-            if ticket not in self.starts_us:
-                self.starts_us[ticket] = max(at_us + self.link_us, freed_us.popleft())
-            run_us = self.run_us(request)
-            cores_us.append(self.starts_us[ticket] + run_us)
-            if cores_us[-1] < self.due_us:
-                self.due_us, self.due_run_us = cores_us[-1], max(run_us, 1e-9)
-        cores_us.sort()
-        for request, at_us in islice(held.values(), cores, None):
-            heapreplace(cores_us, max(at_us + self.link_us, cores_us[0]) + self.run_us(request))
-        self.cores_us = cores_us
+            self.freed_us.appendleft(-inf)
+        self.counted_slowdown, self.cores_us, self.due_us = self.slowdown, [-inf] * cores, inf
+        for place, (request, at_us) in enumerate(held.values()):
+            self.add(request, at_us, place < cores)
+
+    def add(self, request: Request, at_us: int, is_running: bool) -> None:
+        """Count one more task, behind all the others."""
+        run_us = self.run_us(request)
+        if not is_running:
+            heapreplace(self.cores_us, max(at_us + self.link_us, self.cores_us[0]) + run_us)
+            return
+        if (start_us := self.starts_us.get(request.ticket)) is None:
+            start_us = max(at_us + self.link_us, self.freed_us.popleft())
+            self.starts_us[request.ticket] = start_us
+        heapreplace(self.cores_us, end_us := start_us + run_us)
+        if end_us < self.due_us:
+            self.due_us, self.due_run_us = end_us, max(run_us, 1e-9)
 
     def end(self, ticket: int, ended_us: int) -> None:
         if self.starts_us.pop(ticket, None) is not None:
@@ -87,9 +89,13 @@ class FinishPredictor:
             link_us, freed_us = offer.link_us, deque([-inf] * node.cores)
             estimate = NodeEstimate(offer.boot, offer.board, link_us, link_us, freed_us)
             self.estimates[node.name] = estimate
-        counted = len(node.held), next(reversed(node.held), -1)
+        held, newest_first = node.held, reversed(node.held)
+        counted = len(held), next(newest_first, -1)
         if counted != estimate.counted:
-            estimate.count(node)
+            if estimate.counted == (len(held) - 1, next(newest_first, -1)):
+                estimate.add(*held[counted[1]], len(held) <= offer.board.cores)
+            else:
+                estimate.count(node)
             estimate.counted = counted
         return estimate
 

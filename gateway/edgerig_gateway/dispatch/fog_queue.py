@@ -12,6 +12,7 @@ from edgerig_gateway.dispatch.transfers import Transfers, Upload, reply
 from edgerig_gateway.dispatch.worker_pool import PooledWorker, WorkerPool
 from edgerig_protocol.machine import Action, Job, JobDone, SetTimer, Timer
 from edgerig_protocol.messages import MAX_BODY_BYTES, Done, Offer, Result
+from edgerig_protocol.tuples import make
 from edgerig_recording.fog_rows import CompletionRow, PlacementRow
 from edgerig_recording.row_buffer import RowBuffer
 
@@ -79,31 +80,20 @@ class FogQueue:
         if len(upload.body) > MAX_BODY_BYTES:
             memory_mb = max(memory_mb, len(upload.body) / 2**20)
         needs = len(upload.body), upload.repeat, memory_mb, disk_mb
-        request = Request(
-            ticket,
-            application,
-            *needs,
-            received_us=now_us,
-            deadline_us=upload.deadline_us,
-            urgent=upload.urgent,
-            cost=upload.cost,
-            kind=upload.kind,
-            is_work=upload.is_work,
-            target=upload.target,
-        )
-        self._waiting.append(request)
+        timing = now_us, upload.deadline_us, upload.urgent
+        task = upload.cost, upload.kind, upload.is_work, upload.target
+        self._waiting.append(Request(ticket, application, *needs, *timing, *task))
         return self._call_round(now_us + settings.batch_us)
 
     def start_round(self, now_us: int) -> list[Action]:
-        nodes = [node.copy() for node in self.pool.usable(now_us)]
+        nodes, backhaul = [node.copy() for node in self.pool.usable(now_us)], self._backhaul
         actions: list[Action] = []
         requests: list[Request] = []
         for waiting in self._waiting:
-            request = self._with_trips(now_us, waiting, nodes)
-            members = [self.pool.members[node.name] for node in nodes if node.may_take(request)]
+            request = self._with_trips(now_us, waiting, nodes, backhaul) if backhaul else waiting
             if self.pool.is_waking(request.target) and now_us < request.deadline_us:
                 self._for_waking.append(request)
-            elif members and all(self._too_late(now_us, request, each) for each in members):
+            elif members := self._all_too_slow(now_us, request, nodes):
                 self._record_placement(now_us, request, None)
                 soonest_us = min(each.expected_us(request) for each in members)
                 actions += self._drop_as_late(now_us, request, soonest_us)
@@ -218,17 +208,27 @@ class FogQueue:
 
     def _hand_over(self, now_us: int, request: Request, node: Node) -> list[Action]:
         upload = self._uploads[request.ticket]
-        if back_us := node.trip(request).back_us:
+        if request.trips and (back_us := node.trip(request).back_us):
             upload = upload._replace(deadline_us=upload.deadline_us - back_us)
         timed = node.offer.timed_work and not self._settings.runs_late_tasks
         return self.transfers.start(now_us, node.name, request.ticket, upload, timed)
 
-    def _with_trips(self, now_us: int, request: Request, nodes: list[Node]) -> Request:
-        if self._backhaul is None:
-            return request
+    def _all_too_slow(self, now_us: int, request: Request, nodes: list[Node]) -> list[PooledWorker]:
+        """The workers that may take the task, if none of them could answer in time."""
+        members = []
+        for node in nodes:
+            if node.may_take(request):
+                members.append(self.pool.members[node.name])
+                if not self._too_late(now_us, request, members[-1]):
+                    return []
+        return members
+
+    def _with_trips(
+        self, now_us: int, request: Request, nodes: list[Node], backhaul: Backhaul
+    ) -> Request:
         upload = self._uploads[request.ticket]
-        trips = self._backhaul.trips(now_us, upload, nodes)
-        access_point = self._backhaul.access_point_of(upload.device)
+        trips = backhaul.trips(now_us, upload, nodes)
+        access_point = backhaul.access_point_of(upload.device)
         return replace(request, access_point=access_point, trips=trips)
 
     def _note_refusal(self, now_us: int, request: Request) -> None:
@@ -254,7 +254,7 @@ class FogQueue:
         name, run_us = (node.name, node.run_us(request)) if node else (None, None)
         times_us = request.received_us, request.deadline_us, run_us, backhaul_us
         columns = ticket, now_us, self._buffer.frame, *task, name, *times_us
-        self._buffer.add(PlacementRow._make(columns))
+        self._buffer.add(make(PlacementRow, columns))
 
     def _lose(self, now_us: int, member: PooledWorker, why: str) -> list[Action]:
         """Place a dead worker's tasks again, under new tickets, so that a late answer is void."""
@@ -282,8 +282,8 @@ class FogQueue:
     ) -> Request:
         request, placed_us = node.release(ticket)
         times_us = placed_us, now_us, node.run_us(request), wait_us, run_us
-        self._completions.append(Completion(request, node.name, outcome, *times_us))
-        self._buffer.add(CompletionRow(ticket, now_us, outcome, wait_us, run_us))
+        self._completions.append(make(Completion, (request, node.name, outcome, *times_us)))
+        self._buffer.add(make(CompletionRow, (ticket, now_us, outcome, wait_us, run_us)))
         return request
 
 

@@ -27,8 +27,10 @@ class IdleNodeProber:
         before, used = self._tasks - self._gap, self._used
         if self._last > before:
             return None
-        may_risk = self._tasks - self._last_risky >= RISKY_GAPS * self._gap
         unused = [node for node in nodes if not node.held and used.get(node.name, 0) <= before]
+        if not unused:
+            return None
+        may_risk = self._tasks - self._last_risky >= RISKY_GAPS * self._gap
         for node in sorted(unused, key=lambda node: used.get(node.name, 0)):
             harmless = self._finishes.finish_us(node, request, now_us) <= request.deadline_us
             away_us = node.offer.link_us + sum(node.trip(request))

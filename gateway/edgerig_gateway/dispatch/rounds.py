@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from edgerig_gateway.dispatch.contract import Completion, Dispatcher, Node, Request
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(slots=True)
 class RoundResult:
     choices: list[tuple[Request, str | None]]  # None where no worker has room
     probabilities: Mapping[str, float]
@@ -21,7 +21,8 @@ def dispatch_round(
 ) -> RoundResult:
     for completion in completions:
         dispatcher.learn(completion)
-    fog, cloud = ([node for node in nodes if node.offer.place == at] for at in ("fog", "cloud"))
+    fog = [node for node in nodes if node.offer.place == "fog"]
+    cloud = [node for node in nodes if node.offer.place == "cloud"]
     unplaced = {request.ticket: request for request in requests}
     choices: list[tuple[Request, str | None]] = []
     for given, node in dispatcher.place(requests, fog, cloud, now_us):

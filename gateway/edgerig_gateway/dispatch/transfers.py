@@ -16,6 +16,7 @@ from edgerig_protocol.messages import (
     WorkChunk,
 )
 from edgerig_protocol.tasks import DEFAULT_KIND, Blank, Body, TaskCost
+from edgerig_protocol.tuples import make
 
 # Bodies leave for each worker no faster than gigabit Ethernet carries them, so that a large one
 # neither piles up in the link's buffer nor holds the gateway's other messages back.
@@ -52,8 +53,9 @@ class Upload(NamedTuple):
 
 def reply(upload: Upload, result: Result) -> list[Action]:
     """A result, behind as many bytes as the task's result has if it was computed."""
-    device = Peer("device", upload.device)
-    size_bytes = upload.result_bytes if result.outcome in ("fog", "cloud") else 0
+    device, size_bytes = make(Peer, ("device", upload.device)), upload.result_bytes
+    if not size_bytes or result.outcome not in ("fog", "cloud"):
+        return [Send(result, device)]
     parts = (min(MAX_BODY_BYTES, size_bytes - at) for at in range(0, size_bytes, MAX_BODY_BYTES))
     chunks = [ResultChunk(upload.boot, upload.seq, Blank(part)) for part in parts]
     return [*(Send(chunk, device) for chunk in chunks), Send(result, device)]
@@ -80,7 +82,7 @@ class Transfers:
         if upload.fits_one_message:
             task, left_us = (self._epoch, ticket, upload.repeat), upload.deadline_us - now_us
             work = TimedWork(*task, left_us, upload.body) if timed else Work(*task, upload.body)
-            return [Send(work, Peer("worker", worker))]
+            return [Send(work, make(Peer, ("worker", worker)))]
         self._queues.setdefault(worker, deque()).append(_Transfer(ticket, upload, timed))
         return self._send_due(now_us)
 

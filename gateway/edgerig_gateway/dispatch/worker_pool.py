@@ -57,7 +57,7 @@ class PooledWorker:
         Until a task has been measured only the link counts, since a profile may be too slow.
         """
         run_us = self.node.run_us(request) * self.best_slowdowns.get(request.kind, 0)
-        away_us = self.node.offer.link_us + sum(self.node.trip(request))
+        away_us = self.node.offer.link_us + (sum(self.node.trip(request)) if request.trips else 0)
         return now_us + away_us + run_us > request.deadline_us
 
     def expected_us(self, request: Request) -> int:
@@ -144,6 +144,8 @@ class WorkerPool:
 
     def _settle(self, now_us: int) -> None:
         for member in self.members.values():
+            if member.state == ("awake" if member.wanted else "parked"):
+                continue
             if member.state == "parked" and member.wanted:
                 member.become(now_us, "waking")
                 member.ready_us = now_us + member.node.offer.wake_us

@@ -22,6 +22,7 @@ from edgerig_protocol.machine import (
 )
 from edgerig_protocol.messages import KINDS, Chunk, Message, Offer, Role, TaskChunk
 from edgerig_protocol.tasks import Blank
+from edgerig_protocol.tuples import make
 from edgerig_recording.run_rows import JournalRow
 from edgerig_recording.tables import Row
 
@@ -36,8 +37,9 @@ class Journal:
 
     def rows(self, inputs: Iterable[tuple[int, Event]], snapshot: Snapshot | None) -> list[Row]:
         """A message's payload is left as a dictionary, which packs better than its JSON does."""
-        new = tuple.__new__  # a third of the time of calling JournalRow
-        return [new(JournalRow, self._columns(now_us, event, snapshot)) for now_us, event in inputs]
+        return [
+            make(JournalRow, self._columns(now_us, event, snapshot)) for now_us, event in inputs
+        ]
 
     def _columns(self, now_us: int, event: Event, snapshot: Snapshot | None) -> tuple[Any, ...]:
         """A job's value is not kept: replay works it out again, which is the check."""

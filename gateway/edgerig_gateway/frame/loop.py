@@ -112,16 +112,17 @@ class FrameLoop:
         match event:
             case Received():
                 return self._received(now_us, event)
-            case Timer("dispatch"):
+            # The commonest come first, and with no arguments, which take long to match.
+            case Timer() if event.name == "dispatch":
                 return self.fog_queue.start_round(now_us)
+            case JobDone() if event.name == "dispatch":
+                return self.fog_queue.end_round(now_us, event)
+            case Timer() if event.name == "watch":
+                return self._watch(now_us)
             case Timer("transfer"):
                 return self.fog_queue.transfers.go_on(now_us)
-            case JobDone("dispatch"):
-                return self.fog_queue.end_round(now_us, event)
             case Timer("backhaul", ticket):
                 return self.fog_queue.crossed(now_us, ticket)
-            case Timer("watch"):
-                return self._watch(now_us)
             case Timer("frame", frame):
                 return self._turn_frame(now_us, frame)
             case Timer("cutoff") if self.phase is Phase.COLLECTING:

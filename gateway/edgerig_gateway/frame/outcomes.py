@@ -94,17 +94,19 @@ class ArrivalRates:
 
     def add(self, rows: Iterable[Row]) -> None:
         for row in rows:
-            if type(row) is SpendingRow:  # one for each frame, before that frame's arrivals
+            if type(row) is EndRow:
+                continue
+            if type(row) is ArrivalRow:
+                tasks, kind = self._recent[row.device].tasks, row.kind
+                tasks[kind] = tasks.get(kind, 0) + 1
+            elif type(row) is SpendingRow:  # one for each frame, before that frame's arrivals
                 recent = self._recent[row.device]
                 recent.frames = recent.frames * RATE_DECAY + 1
                 recent.stated_frames *= RATE_DECAY
-                recent.tasks = {kind: tasks * RATE_DECAY for kind, tasks in recent.tasks.items()}
-            elif type(row) is InputRow:
-                recent = self._recent[row.device]
-                recent.from_start = recent.from_start or row.frame == 0
-            elif type(row) is ArrivalRow:
-                tasks = self._recent[row.device].tasks
-                tasks[row.kind] = tasks.get(row.kind, 0) + 1
+                for kind in recent.tasks:
+                    recent.tasks[kind] *= RATE_DECAY
+            elif type(row) is InputRow and row.frame == 0:
+                self._recent[row.device].from_start = True
 
     def expected(
         self, sessions: Iterable[Session], forecast: Mapping[str, Sequence[Sequence[float]]]

@@ -16,6 +16,7 @@ from edgerig_protocol.errors import InputError, RunError
 from edgerig_protocol.outputs import check_absent
 from edgerig_protocol.plugins import describe
 from edgerig_protocol.signals import on_signals
+from edgerig_recording.row_buffer import by_type
 from edgerig_recording.run_rows import ModelRow
 from edgerig_recording.tables import Row
 from edgerig_recording.writer import Writer
@@ -34,7 +35,8 @@ class Recorder:
         """Without a `writer` the file is made at the first commit, so a run that never begins
         leaves none, and overwrites none. Commits within `gather_s` are written as one."""
         self._gather_s, self._due_s = gather_s, 0.0
-        self._gathered: list[Row] = []
+        self._gathered = by_type(())
+        self._for_watchers: list[Row] = []  # the same rows, in their order
         self._run, self._meta, self._writer = run, meta, writer
         self._bodies = None if run.metrics_only else TaskBodies(run.fleet.devices)
         self.unheard = UnheardTasks(run)
@@ -70,26 +72,37 @@ class Recorder:
             raise RunInterrupted(self._writer.path if self._writer else None)
 
     def _commit(self, rows: list[Row]) -> None:
-        self._gathered += rows + self.unheard.new_in(rows) + self.whereabouts.new_in(rows)
-        self._gathered += self.radio_rows()
+        grouped = by_type(rows)
+        added = [
+            *self.unheard.new_in(grouped),
+            *self.whereabouts.new_in(grouped),
+            *self.radio_rows(),
+        ]
+        for kind, alike in (*grouped.items(), *by_type(added).items()):
+            self._gathered[kind] += alike
+        if self._run.watchers:
+            self._for_watchers += rows + added
         if time.monotonic() >= self._due_s:
             self._write(all_bodies=bool(self._gather_s))
             self._due_s = time.monotonic() + self._gather_s
 
     def _write(self, all_bodies: bool) -> None:
-        run, rows, self._gathered = self._run, self._gathered, []
-        bodies = self._bodies.new_in(rows, all_bodies) if self._bodies else []
-        if not (rows or bodies):
+        run, rows, self._gathered = self._run, self._gathered, by_type(())
+        watched, self._for_watchers = self._for_watchers, []
+        if self._bodies:
+            rows |= self._bodies.new_in(rows, all_bodies)
+        if not any(rows.values()):
             return
         if self._writer is None:
             check_absent(run.out, run.force)  # a wait for devices can be long
             self._writer = Writer(run.out, self._meta(), scratch=run.metrics_only)
-            bodies += first_rows(run.fleet)
+            for row in first_rows(run.fleet):
+                rows[type(row)].append(row)
             if start := run.assembly.pretrained:
-                rows.append(ModelRow(digest_of(start), PRETRAINED, start))
-        self._writer.commit([*rows, *bodies])
+                rows[ModelRow].append(ModelRow(digest_of(start), PRETRAINED, start))
+        self._writer.commit_by_type(rows)
         for watcher in run.watchers:
-            watcher(rows)
+            watcher(watched)
 
 
 def why_failed(error: BaseException) -> str:

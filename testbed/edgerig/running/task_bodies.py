@@ -4,7 +4,6 @@ import struct
 import zlib
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Any
 
 from edgerig.world.fleet import Fleet
 from edgerig.world.members import DeviceSpec
@@ -15,14 +14,15 @@ from edgerig_agent.tasks.mixed_feed import MixedFeed
 from edgerig_gateway.models.swaps import digest_of
 from edgerig_protocol.kernel import READING_BYTES
 from edgerig_protocol.tasks import DEFAULT_KIND
+from edgerig_protocol.tuples import make
 from edgerig_recording.device_rows import ArrivalRow, ExpectedRow, ReadingRow
 from edgerig_recording.kind_rows import TaskInputRow
+from edgerig_recording.row_buffer import RowsByType, by_type
 from edgerig_recording.run_rows import ModelRow
 from edgerig_recording.tables import Row
 
 MOST_AT_ONCE = 20_000
 TASK_MODEL = "task"  # the kind of model that a `tflite` task runs
-_TASK_ROWS = {ArrivalRow, ExpectedRow}
 _READING = struct.Struct("<4f")
 
 Task = ArrivalRow | ExpectedRow
@@ -48,21 +48,21 @@ class TaskBodies:
         self._kept_inputs: set[tuple[str, int]] = set()
         self._stretches: deque[list[Task]] = deque()  # whose bodies are still to be kept
 
-    def new_in(self, rows: Iterable[Row], all_of_them: bool) -> list[Row]:
+    def new_in(self, rows: RowsByType, all_of_them: bool) -> RowsByType:
         """A large fleet's first windows are spread over several commits, or they would stall it.
 
         Nothing is kept of a task with another digest: a real board is playing other data than the
         gateway was given.
         """
-        self._stretches += _stretches([row for row in rows if type(row) in _TASK_ROWS])
-        kept: list[Row] = []
-        while self._stretches and (all_of_them or len(kept) < MOST_AT_ONCE):
+        self._stretches += _stretches(rows[ArrivalRow] + rows[ExpectedRow])
+        kept = by_type(())
+        while self._stretches and (all_of_them or sum(map(len, kept.values())) < MOST_AT_ONCE):
             tasks = self._stretches.popleft()
             bodies = self._bodies.get((tasks[0].device, tasks[0].kind))
             if isinstance(bodies, Windows):
-                kept += self._readings(tasks[0], tasks[-1], bodies)
+                kept[ReadingRow] += self._readings(tasks[0], tasks[-1], bodies)
             elif isinstance(bodies, Inputs):
-                kept += (row for task in tasks for row in self._input(task, bodies))
+                kept[TaskInputRow] += (row for task in tasks for row in self._input(task, bodies))
         return kept
 
     def _input(self, task: Task, inputs: Inputs) -> Iterator[TaskInputRow]:
@@ -87,14 +87,13 @@ class TaskBodies:
             begun = kept = first
         self._spans[key] = begun, max(kept, end)
         positions = [reading % count for reading in range(kept, min(end, kept + count))]
-        new, unpack = tuple.__new__, _READING.unpack_from
+        mote, unpack = windows.mote, _READING.unpack_from
         return [
-            new(ReadingRow, (windows.mote, at) + unpack(values, at * READING_BYTES))  # noqa: RUF005
-            for at in positions
+            make(ReadingRow, (mote, at, *unpack(values, at * READING_BYTES))) for at in positions
         ]
 
 
-def _stretches(tasks: Iterable[Any]) -> list[list[Task]]:
+def _stretches(tasks: Iterable[Task]) -> list[list[Task]]:
     """Tasks of one device and kind whose readings follow one another, in lists."""
     stretches: list[list[Task]] = []
     by_next_reading: dict[tuple[str, str, int], list[Task]] = {}

@@ -5,9 +5,11 @@ a frame ends with no ledger page from a device, the tasks that it should have ha
 `tasks` view counts them as `unheard`, unless the page comes after all.
 """
 
-from collections import defaultdict
-from collections.abc import Collection, Iterable, Iterator
+from collections import Counter, defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import groupby
+from operator import attrgetter
 
 from edgerig.running.prepared import PreparedRun
 from edgerig.running.recorded_run import hello_of
@@ -17,12 +19,13 @@ from edgerig_protocol.tasks import Blank, TaskKind, default_kind, digest_of
 from edgerig_recording.device_rows import ArrivalRow, DeviceRow, ExpectedRow, SpendingRow, StateRow
 from edgerig_recording.queries import reruns
 from edgerig_recording.reader import Reader
+from edgerig_recording.row_buffer import RowsByType, by_type
 from edgerig_recording.run_rows import FrameRow
-from edgerig_recording.tables import Row
 
 _CHECKED_TASKS = 8  # of each boot, before a device is trusted to play the scenario's schedule
 _TIME_TOLERANCE_US = 1_000  # a device in C rounds differently
 _RECALLED_FRAMES = 60  # of each device, from which a resumed gateway learns its rate again
+_PAGE, _STREAM = attrgetter("device", "frame"), attrgetter("device", "kind")
 
 
 @dataclass
@@ -49,15 +52,15 @@ class UnheardTasks:
 
     def catch_up(self, reader: Reader) -> None:
         """Take up a run whose gateway was killed."""
-        self._hear(reruns.device_joins(reader))
+        self._hear(by_type(reruns.device_joins(reader)))
         for device in self._devices.values():
             device.next_frame = max(device.next_frame, reader.frames)
-        self._hear(reruns.latest_ledger_rows(reader, _RECALLED_FRAMES))
+        self._hear(by_type(reruns.latest_ledger_rows(reader, _RECALLED_FRAMES)))
 
-    def new_in(self, rows: list[Row]) -> list[ExpectedRow]:
+    def new_in(self, rows: RowsByType) -> list[ExpectedRow]:
         """The rows to commit together with these, so that a killed run has them too."""
         self._hear(rows)
-        end = max([row.frame + 1 for row in rows if type(row) is FrameRow], default=0)
+        end = max((row.frame + 1 for row in rows[FrameRow]), default=0)
         expected: list[ExpectedRow] = []
         for name, device in self._devices.items() if end else ():
             for frame in range(device.next_frame, end):
@@ -68,21 +71,20 @@ class UnheardTasks:
                 device.next_frame = frame + 1
         return expected
 
-    def _hear(self, rows: Iterable[Row]) -> None:
-        pages: dict[tuple[str, int], list[ArrivalRow]] = defaultdict(list)
-        for row in rows:
-            if type(row) is ArrivalRow:
-                pages[row.device, row.frame].append(row)
-            elif type(row) is StateRow or type(row) is SpendingRow:
-                if self._devices[row.device].on_arrival == (type(row) is SpendingRow):
-                    pages.setdefault((row.device, row.frame), [])
-            elif type(row) is DeviceRow:
-                self._join(row)
+    def _hear(self, rows: RowsByType) -> None:
+        for row in rows[DeviceRow]:
+            self._join(row)
+        devices = self._devices
+        starts = [row for row in rows[StateRow] if not devices[row.device].on_arrival]
+        ends = [row for row in rows[SpendingRow] if devices[row.device].on_arrival]
+        pages: dict[tuple[str, int], list[ArrivalRow]] = {_PAGE(row): [] for row in starts + ends}
+        for page, alike in groupby(rows[ArrivalRow], _PAGE):
+            pages.setdefault(page, []).extend(alike)
+        for (name, kind_name), count in Counter(map(_STREAM, rows[ArrivalRow])).items():
+            devices[name].heard_tasks[kind_name] += count
         for (name, frame), tasks in pages.items():
-            device = self._devices[name]
+            device = devices[name]
             device.heard_frames += 1
-            for task in tasks:
-                device.heard_tasks[task.kind] += 1
             for kind in device.kinds if tasks else ():
                 if kind.name == tasks[-1].kind:
                     device.weight = tasks[-1].weight / kind.weight

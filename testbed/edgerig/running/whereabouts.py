@@ -6,6 +6,7 @@ from edgerig.running.prepared import PreparedRun
 from edgerig_recording.device_rows import DeviceRow, InputRow
 from edgerig_recording.queries import reruns
 from edgerig_recording.reader import Reader
+from edgerig_recording.row_buffer import RowsByType
 from edgerig_recording.run_rows import FrameRow
 from edgerig_recording.space_rows import HandoverRow, PositionRow
 from edgerig_recording.tables import Row
@@ -30,12 +31,12 @@ class Whereabouts:
             elif type(row) is InputRow and row.access_point:
                 self._maybe_real.discard(row.device)
 
-    def new_in(self, rows: list[Row]) -> list[Row]:
+    def new_in(self, rows: RowsByType) -> list[Row]:
         """The rows to commit together with these."""
         if not self._tracks:
             return []
-        self._hear(rows)
-        return [new for row in rows if type(row) is FrameRow for new in self._rows_of(row.frame)]
+        self._hear(rows[DeviceRow] + rows[InputRow])
+        return [new for row in rows[FrameRow] for new in self._rows_of(row.frame)]
 
     def _rows_of(self, frame: int) -> Iterator[Row]:
         start_s, end_s = (each * self._frame_us / 1e6 for each in (frame, frame + 1))
