@@ -12,7 +12,6 @@ import pandas as pd
 
 from edgerig.analysis.metrics.catalogue import Metric
 from edgerig.analysis.metrics.slow_methods import slow_method_notes
-from edgerig.analysis.wording import first_of
 from edgerig.experiments.differences import (
     Contrast,
     Trials,
@@ -196,7 +195,7 @@ class Comparison:
             yield f"Real computing times ({', '.join(timed)}) vary with the machine and its load."
 
     def _on_decisions(self) -> Iterator[str]:
-        ungranted = []  # by methods that were never late, so the link or a fault was the cause
+        ungranted = []  # for each method that was never late, so the link or a fault was the cause
         for method, trials in self.trials.items():
             runs = [trials.whole] if trials.whole else trials.samples
             frames, late, missed = (
@@ -207,13 +206,15 @@ class Comparison:
                     f"{method} was late in {late} of {frames} frames, and {missed} times a device "
                     "had no grant and stayed local. Its metrics include those frames."
                 )
-            elif missed:
-                ungranted.append(f"{missed:,} with {method}")
+            else:
+                ungranted.append(missed)
             yield from slow_method_notes(method, runs)
-        if ungranted:
+        if any(ungranted):
+            least, most = min(ungranted), max(ungranted)
+            times = f"{least:,} to " * (least < most) + f"{most:,}"
             yield (
-                f"Times that a device had no grant and stayed local: {first_of(ungranted)}. The "
-                "metrics include those frames."
+                f"Times that a device had no grant and stayed local, for each method that was "
+                f"never late: {times}. The metrics include those frames."
             )
 
     def _all_runs(self) -> list[Row]:

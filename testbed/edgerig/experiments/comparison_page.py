@@ -18,20 +18,28 @@ def comparison_page(comparison: Comparison) -> Document:
     means, gaps = {"Method": order}, {"Method": [m for m in order if m != comparison.baseline]}
     for metric in comparison.metrics:
         texts = {method: cells for method, *cells in comparison.texts(metric)}
-        means[metric.heading] = [texts[method][0] for method in order]
+        means[metric.heading] = [_unbroken(texts[method][0]) for method in order]
         gaps[_in_unit(metric.label, metric)] = [
-            "{} ({})".format(*texts[method][1:]) for method in gaps["Method"]
+            f"{_unbroken(texts[method][1])} ({texts[method][2]})" for method in gaps["Method"]
         ]
     behind = _in_unit("Difference from the best", verdict.metric)
-    columns = ["Place", "Method", verdict.metric.heading, behind, "Is it clear?"]
-    tables = {
-        "Ranking": pd.DataFrame(verdict.rows(), columns=columns),
+    columns = ["Method", verdict.metric.heading, behind, "Is it clear?"]
+    ranking = [
+        (f"{place}. {method}", _unbroken(mean), _unbroken(gap), clarity)
+        for place, method, mean, gap, clarity in verdict.rows()
+    ]
+    sections: dict[str, pd.DataFrame | list[Chart]] = {
+        "Ranking": pd.DataFrame(ranking, columns=columns),
         "Means": pd.DataFrame(means),
         f"Differences from {comparison.baseline}": pd.DataFrame(gaps),
+        "Charts": [chart for m in comparison.metrics for chart in _charts(comparison, m, order)],
     }
-    charts = {metric.heading: _charts(comparison, metric, order) for metric in comparison.metrics}
     introduction = f"{verdict.text} {comparison.title}. {comparison.legend}"
-    return Document(verdict.headline, introduction, {**tables, **charts}, comparison.notes)
+    return Document(verdict.headline, introduction, sections, comparison.notes)
+
+
+def _unbroken(number: str) -> str:
+    return number.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _in_unit(text: str, metric: Metric) -> str:
@@ -53,12 +61,14 @@ def _charts(comparison: Comparison, metric: Metric, order: list[str]) -> list[Ch
         ]
         xs, ys = [x for x, _ in dots], [y for _, y in dots]
         means.append(Series(f"single {comparison.over}", xs, ys, "dots"))
-    gaps = [_intervals([each.difference for each in contrasts], metric)]
-    names, title = _short(order), _in_unit("Difference", metric)
-    heading = f"Paired differences from {comparison.baseline}"
+    # A line brings 0 into view. Plotly's range "to zero" would cut an interval that just passes 0.
+    zero = Series("no difference", [0, 0], [-1, len(order)], "dashed")
+    gaps = [_intervals([each.difference for each in contrasts], metric), zero]
+    names, unit = _short(order), metric.unit
+    paired = f"{metric.label}: paired differences from {comparison.baseline}"
     return [
-        Chart("Means", metric.heading, "", means, y_names=names),
-        Chart(heading, title, "", gaps, y_names=names, x_from_zero=True),
+        Chart(f"{metric.label}: means", unit.shown, "", means, y_names=names),
+        Chart(paired, unit.of_difference, "", gaps, y_names=names),
     ]
 
 

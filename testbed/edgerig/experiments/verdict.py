@@ -17,7 +17,7 @@ Pairing = Callable[[Metric, str, str], Contrast]
 _OTHER_WAY = {"higher": "lower", "lower": "higher"}
 _NOT_CLEAR = {
     "tie": "tie",
-    "unclear": "not clear",
+    "unclear": "unclear",
     "no interval": "no interval",
     "no figure": "no paired runs",
 }
@@ -101,10 +101,11 @@ class Verdict:
         if self.winner:
             yield from self._on_costs(best.method, second.method)
             return
-        close = [each.method for each in self.standings[2:] if each.clarity == "not clear"]
-        it = "The first of these" if second.place == 1 else "It"
+        close = [each.method for each in self.standings[2:] if each.clarity == "unclear"]
+        it = "The first of them" if second.place == 1 else "It"
         if close:
             yield f"{it} is not clearly ahead of {first_of(close)}."
+            it = "It"
         if beaten := [each.method for each in self.standings if each.clarity == "clear"]:
             yield f"{it} is clearly ahead of {first_of(beaten)}."
 
@@ -142,4 +143,4 @@ def _clarity(found: Contrast) -> str:
     """Whether the method is clearly worse than the one that it was paired with."""
     if found.verdict == _OTHER_WAY.get(found.metric.better or ""):
         return "clear"
-    return _NOT_CLEAR.get(found.verdict, "not clear")
+    return _NOT_CLEAR.get(found.verdict, "unclear")

@@ -12,13 +12,21 @@ from scipy import stats
 
 import edgerig
 from edgerig.analysis.metrics.catalogue import METRICS
+from edgerig.cli.compare import _show as show_in_terminal
 from edgerig.experiments.cells import metrics_between
-from edgerig.experiments.differences import Value, shown
+from edgerig.experiments.comparison import Comparison
+from edgerig.experiments.comparison_page import comparison_page
+from edgerig.experiments.differences import Trials, Value, shown
 from edgerig.experiments.sheets import write_csv
+from edgerig.pages.writer import write_document
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 MET = "deadline_met_ratio"
 RANKED = {"version": 1}  # a world in which the policies lie far apart
+CUT_TITLES = """[...document.querySelectorAll('.xtitle, .ytick, .legendtext')].filter(text => {
+    const [own, plot] = [text, text.closest('.plot')].map(it => it.getBoundingClientRect());
+    return own.left < plot.left - 1 || own.right > plot.right + 1;
+}).map(text => text.textContent)"""
 
 
 @pytest.fixture(scope="module")
@@ -26,6 +34,16 @@ def compared(tmp_path_factory):
     out = tmp_path_factory.mktemp("compare") / "out"
     policies = {"all-local": "all-local", "=A_1 & <b>": "irao", "random": "random"}
     return edgerig.compare(RANKED, policies=policies, seeds=4, frames=15, jobs=1, out=out)
+
+
+def drawn(visit, folder, **options):
+    page = visit((folder / "plots.html").as_uri(), **options)
+    page.wait_for_selector("body[data-drawn]")
+    return page
+
+
+def column(page, table, number):
+    return page.locator(f"#{table} td:nth-child({number})").all_text_contents()
 
 
 def test_the_interval_is_that_of_a_paired_t_test_on_separate_runs(compared, tmp_path):
@@ -48,6 +66,47 @@ def test_labels_stay_text_in_the_sheet_and_the_plots(compared):
     assert table.method[:3].tolist() == ["all-local", "'=A_1 & <b>", "random"]
     assert table["mean"].tolist() == pytest.approx(compared.table["mean"].tolist())
     assert "& <b>" not in (compared.out / "plots.html").read_text()
+
+
+def test_the_page_gives_the_terminals_verdict_fits_a_phone_and_sends_nothing(
+    compared, visit, capsys
+):
+    page = drawn(visit, compared.out, width=375)
+    met = 100 * compared.runs.pivot(index="seed", columns="method", values=MET)
+    low, high = stats.ttest_rel(met["=A_1 & <b>"], met["random"]).confidence_interval()
+    lead = f"leads random by {(low + high) / 2:.1f} ± {(high - low) / 2:.1f} percentage points, and"
+    show_in_terminal(compared)
+    for said in (capsys.readouterr().out, page.inner_text("body > header")):
+        assert "=A_1 & <b> wins" in said
+        assert lead in " ".join(said.split())
+    assert column(page, "ranking", 1) == ["1. =A_1 & <b>", "2. random", "3. all-local"]
+    assert "Deadlines met (%)" in page.text_content("#means")
+    assert "Deadlines met (percentage points)" in page.text_content("#differences-from-all-local")
+    assert page.locator(".view:has(.trace)").count() == 10  # two charts for each of five metrics
+    assert "=A_1 & <b>" in page.locator(".ytick").all_text_contents()
+    assert page.evaluate("document.documentElement.scrollWidth") <= 375
+    assert page.evaluate(CUT_TITLES) == []
+    assert page.locator("meta[name=viewport]").count() == 1
+    assert page.locator(".modebar-btn, form, a:not([href^='#'])").count() == 0
+
+
+def test_the_page_shows_the_whole_of_an_interval_that_just_crosses_zero(compared, visit, tmp_path):
+    run = compared.trials["random"].samples[0]
+    shares = {"a": [0.9, 0.9, 0.9], "b": [0.895, 0.9, 0.9045], "c": [0.1, 0.15, 0.2]}
+    trials = {
+        name: Trials([run | {MET: it, "workload_digest": n} for n, it in enumerate(values)])
+        for name, values in shares.items()
+    }
+    close = Comparison("", "seeds", range(3), trials, [METRICS[MET]])
+    write_document(tmp_path / "plots.html", comparison_page(close))
+    page = drawn(visit, tmp_path)
+    low, high = page.evaluate(
+        "[...document.querySelectorAll('.js-plotly-plot')][1].layout.xaxis.range"
+    )
+    ends = [stats.ttest_rel(shares[name], shares["a"]).confidence_interval() for name in "bc"]
+    assert low < 100 * ends[1].low < 0 < 100 * ends[0].high < high
+    assert page.inner_text("h1") == "No clear winner"
+    assert column(page, "ranking", 3)[1].split() == ["0.0", "±", "1.2"]  # of -0.017
 
 
 def test_no_separator_makes_a_formula_of_a_label(tmp_path):
@@ -118,7 +177,7 @@ def test_bad_input_is_refused_before_any_run(tmp_path, options, message):
 
 @pytest.mark.wall
 def test_a_lab_that_is_interrupted_and_resumed_ranks_as_the_virtual_clock(
-    spawn, mosquitto, tmp_path
+    spawn, mosquitto, tmp_path, visit
 ):
     (tmp_path / "s.toml").write_text(
         "version = 1\nframe_s = 0.4\nframes = 8\ntasks.deadline_s = 1\n"
@@ -146,6 +205,18 @@ def test_a_lab_that_is_interrupted_and_resumed_ranks_as_the_virtual_clock(
         None,
     ]
     assert len(lab["turns"]) == 7
+
+    page = drawn(visit, tmp_path / "lab")
+    said = f"{page.inner_text('h1')}. {page.inner_text('#subtitle')}"
+    assert said.startswith(f"{lab['verdict']['text']} Live fleet")
+    assert "over 2 blocks" in said
+    assert "was not counted: it was cut short" in page.inner_text("#notices")
+    ranked = [name.partition(". ")[2] for name in column(page, "ranking", 1)]
+    assert ranked == [name for place in virtual.ranking for name in place]
+    met = pd.read_csv(tmp_path / "lab/runs.csv").groupby("method")[MET].mean()
+    means = [float(text.split()[0]) for text in column(page, "ranking", 2)]
+    assert means == pytest.approx((100 * met[ranked]).tolist(), abs=0.051)
+    assert "over 2 blocks" in edgerig.plot(tmp_path / "lab").caption
 
 
 def test_a_margin_that_is_only_rounding_adds_no_digits():

@@ -38,7 +38,7 @@ def test_pairing_makes_a_small_lead_clear_whichever_method_is_the_baseline():
 def test_a_lead_within_the_noise_names_no_winner():
     found = verdict(MET, a=[[0.5, 0.7, 0.9]], b=[[0.6, 0.65, 0.91]], c=[[0.1, 0.2, 0.4]])
     assert (found.winner, found.headline) == (None, "No clear winner")
-    assert [row[-1] for row in found.rows()] == ["best", "not clear", "clear"]
+    assert [row[-1] for row in found.rows()] == ["best", "unclear", "clear"]
     assert "It is clearly ahead of c." in found.text
 
 
