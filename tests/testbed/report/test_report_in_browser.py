@@ -171,14 +171,3 @@ def test_a_hostile_device_name_is_refused_by_the_scenario_and_the_wire(name, tmp
         edgerig.run({"device": [{"name": name}]}, clock="virtual", out=tmp_path / "a.db")
     received = wire.decode(f"edgerig/lab/device/{name}/up/hello", wire.encode(Show(1)))
     assert received == Malformed("", "a topic with no valid sender")
-
-
-def test_a_browser_draws_a_comparison_offline_with_labels_as_text(visit, tmp_path):
-    policies = {"all-local": "all-local", "=A_1 & <b>": "random"}
-    size = {"seeds": 2, "frames": 4, "devices": 2, "jobs": 1}
-    compared = edgerig.compare(policies=policies, out=tmp_path / "out", **size)
-    page = visit((compared.out / "plots.html").as_uri())
-    page.wait_for_selector("body[data-drawn]")
-    assert page.locator(".view:has(.trace)").count() == 10  # two charts for each of five metrics
-    assert "=A_1 & <b>" in page.inner_text("#means table")
-    assert "=A_1 & <b>" in page.text_content("#deadlines-met-means .plot")

@@ -46,11 +46,11 @@ def bars(runs: Runs, metrics: Sequence[Metric], labels: Labels, width_in: float)
     figure, panels = paper.panels(len(metrics), width_in, heights.sum() + 0.6)
     for index, (axes, metric) in enumerate(zip(panels, metrics, strict=True)):
         means, margins = _estimates(runs, points, metric)
-        look = {"color": _BAR_COLOUR, "edgecolor": "black", "linewidth": 0.5}
-        axes.barh(places, np.nan_to_num(means), 0.14, **look)
+        axes.barh(places, np.nan_to_num(means), 0.14, color=_BAR_COLOUR, ec="black", lw=0.5)
         if not np.isnan(margins).all():
-            whiskers = {"ecolor": "black", "elinewidth": 0.8, "capsize": 2}
-            axes.errorbar(means, places, xerr=margins, fmt="none", **whiskers)
+            axes.errorbar(
+                means, places, xerr=margins, fmt="none", ecolor="black", lw=0.8, capsize=2
+            )
         for place in places[np.isnan(means)]:
             axes.text(0, place, " no value", va="center", fontsize=7, style="italic")
         axes.set_yticks(places, names)

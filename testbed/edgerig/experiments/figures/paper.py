@@ -58,7 +58,6 @@ _SETTINGS: dict[str, Any] = {
     "svg.hashsalt": "edgerig",
     "savefig.dpi": 300,
 }
-_FILE_SETTINGS = ("pdf.fonttype", "ps.fonttype")
 _NO_DATE = {".pdf": {"CreationDate": None}, ".svg": {"Date": None}}  # the same data, the same file
 
 
@@ -78,10 +77,11 @@ class PaperFigure(Figure):
 
     def draw(self, renderer: RendererBase) -> None:
         # By now a file is open, and its fonts must stay of one type.
-        with paper_style(**{key: rcParams[key] for key in _FILE_SETTINGS}):
+        types = {"pdf.fonttype": rcParams["pdf.fonttype"], "ps.fonttype": rcParams["ps.fonttype"]}
+        with paper_style(**types):
             super().draw(renderer)
 
-    def savefig(self, fname: Any, **options: Any) -> None:  # type: ignore[override]
+    def savefig(self, fname: Any, **options: Any) -> None:
         many_pages = hasattr(fname, "get_pagecount")  # a PdfPages embeds its fonts when it closes
         with paper_style(**{"pdf.fonttype": rcParams["pdf.fonttype"]} if many_pages else {}):
             super().savefig(fname, **options)

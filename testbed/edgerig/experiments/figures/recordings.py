@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from pathlib import Path, PurePath
 
 from edgerig.analysis.wording import first_of, unfinished
-from edgerig.experiments.figures.runs import Runs
-from edgerig.experiments.metrics import row_of
+from edgerig.experiments.figures.runs import Point, Runs
+from edgerig.experiments.metrics import Row, row_of
 from edgerig_protocol.errors import InputError
 from edgerig_recording.reader import Reader
 
@@ -65,5 +65,7 @@ def notes_on(methods: Mapping[str, Method]) -> list[str]:
 
 
 def runs_of(methods: Mapping[str, Method]) -> Runs:
-    points = {(name,): list(map(row_of, each.readers())) for name, each in methods.items()}
+    points: dict[Point, list[Row]] = {
+        (name,): list(map(row_of, each.readers())) for name, each in methods.items()
+    }
     return Runs(["method"], points, "seeds", notes=notes_on(methods))

@@ -103,7 +103,7 @@ def from_tables(runs: pd.DataFrame | None, means: pd.DataFrame | None = None) ->
     found = Runs(["method"], {}) if runs is None else _from_runs(runs)
     if means is None:
         return found
-    stated = {
+    stated: dict[tuple[Point, str], Value] = {
         ((str(row["method"]),), row["figure"]): Value(
             row["mean"], None if row["high"] is None else row["high"] - row["mean"], row["samples"]
         )
