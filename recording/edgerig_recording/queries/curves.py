@@ -6,7 +6,6 @@ from edgerig_recording.queries.totals import DONE
 from edgerig_recording.reader import Reader
 
 _DUE = "deadline_us <= :frames * :frame_us"
-_SIGNS_OF_FAILURE = ("rebooted", "resumed", "silent", "worker_lost")
 
 
 def responses(reader: Reader) -> list[dict[str, Any]]:
@@ -47,11 +46,3 @@ def sums_by_bin(reader: Reader, step: int) -> dict[int, dict[str, Any]]:
         for record in reader.records(sql, {"step": step}):
             bins.setdefault(record.pop("bin"), {}).update(record)
     return bins
-
-
-def failures_seen(reader: Reader) -> list[tuple[str, str, int]]:
-    """The kind, member and frame of each sign that a member or the gateway had failed."""
-    sql = f"""
-        SELECT kind, name, frame FROM faults
-        WHERE kind IN {_SIGNS_OF_FAILURE} AND frame >= 0 AND frame < ? ORDER BY rowid"""
-    return list(reader.query(sql, (reader.frames,)))

@@ -15,31 +15,26 @@ def comparison_page(comparison: Comparison) -> Document:
     verdict = comparison.verdict
     ranked = [each.method for each in verdict.standings]
     order = [*ranked, *(method for method in comparison.trials if method not in ranked)]
-    means, gaps = {"Method": order}, {"Method": [m for m in order if m != comparison.baseline]}
+    short = dict(zip(order, _short(order), strict=True))
+    others = [method for method in order if method != comparison.baseline]
+    means, gaps = {"Method": order}, {"Method": [short[method] for method in others]}
     for metric in comparison.metrics:
         texts = {method: cells for method, *cells in comparison.texts(metric)}
-        means[metric.heading] = [_unbroken(texts[method][0]) for method in order]
+        means[metric.heading] = [texts[method][0] for method in order]
         gaps[_in_unit(metric.label, metric)] = [
-            f"{_unbroken(texts[method][1])} ({texts[method][2]})" for method in gaps["Method"]
+            f"{texts[method][1]} ({texts[method][2]})" for method in others
         ]
     behind = _in_unit("Difference from the best", verdict.metric)
     columns = ["Method", verdict.metric.heading, behind, "Is it clear?"]
-    ranking = [
-        (f"{place}. {method}", _unbroken(mean), _unbroken(gap), clarity)
-        for place, method, mean, gap, clarity in verdict.rows()
-    ]
+    ranking = [(f"{place}. {method}", *cells) for place, method, *cells in verdict.rows()]
     sections: dict[str, pd.DataFrame | list[Chart]] = {
         "Ranking": pd.DataFrame(ranking, columns=columns),
         "Means": pd.DataFrame(means),
-        f"Differences from {comparison.baseline}": pd.DataFrame(gaps),
+        f"Differences from {short[comparison.baseline]}": pd.DataFrame(gaps),
         "Charts": [chart for m in comparison.metrics for chart in _charts(comparison, m, order)],
     }
     introduction = f"{verdict.text} {comparison.title}. {comparison.legend}"
     return Document(verdict.headline, introduction, sections, comparison.notes)
-
-
-def _unbroken(number: str) -> str:
-    return number.replace(" ", "\N{NO-BREAK SPACE}")
 
 
 def _in_unit(text: str, metric: Metric) -> str:
@@ -65,7 +60,7 @@ def _charts(comparison: Comparison, metric: Metric, order: list[str]) -> list[Ch
     zero = Series("no difference", [0, 0], [-1, len(order)], "dashed")
     gaps = [_intervals([each.difference for each in contrasts], metric), zero]
     names, unit = _short(order), metric.unit
-    paired = f"{metric.label}: paired differences from {comparison.baseline}"
+    paired = f"{metric.label}: paired differences from {names[order.index(comparison.baseline)]}"
     return [
         Chart(f"{metric.label}: means", unit.shown, "", means, y_names=names),
         Chart(paired, unit.of_difference, "", gaps, y_names=names),

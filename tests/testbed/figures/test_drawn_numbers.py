@@ -140,8 +140,8 @@ def test_a_timeline_has_each_frames_figures_under_the_spans_of_the_faults(record
     strip, *panels = edgerig.plot(run, kind="timeline", metric=keys).axes
     spans = {c.get_label(): c.get_paths()[0].get_extents().intervalx for c in strip.collections}
     assert {name: list(span) for name, span in spans.items()} == {
-        "reboot dev-03": [4, 9],
-        "crash fog-1": [12, 16],
+        "dev-03 rebooted": [4, 9],
+        "fog-1 crashed": [12, 16],
     }
     met, response, delivered = (lines(axes)["random"].get_ydata() for axes in panels)
     due = run.tasks.query("deadline_us <= 16e6")
@@ -158,5 +158,6 @@ def test_a_timeline_with_nothing_staged_marks_what_the_gateway_saw(recorded, tmp
     run = recorded["random", 0]
     real = altered(run.path, tmp_path / "a.db", scenario=run.meta["scenario"] | {"fault": []})
     figure = edgerig.plot(real, kind="timeline")
-    assert "rebooted dev-03" in [text.get_text() for text in figure.axes[0].texts]
-    assert "when the gateway saw them" in figure.caption
+    assert [text.get_text() for text in figure.axes[0].texts] == ["dev-03 rebooted", "fog-1 lost"]
+    both = edgerig.plot({"staged": run, "real": real}, kind="timeline")
+    assert "fog-1 crashed (staged)" in [text.get_text() for text in both.axes[0].texts]

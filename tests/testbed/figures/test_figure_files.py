@@ -126,7 +126,7 @@ def test_results_that_make_no_figure_are_no_error_and_leave_no_old_one(tmp_path)
         ("compare", {"kind": "pie"}, "choose from bars"),
         ("compare", {"kind": "cdf"}, "needs recordings"),
         ("compare", {"kind": "lines"}, "table of a sweep"),
-        ("compare", {"metric": "deadlines_met"}, "did you mean 'deadline_met_ratio'"),
+        ("compare", {"metric": "deadline_met_rate"}, "did you mean 'deadline_met_ratio'"),
         ("compare", {"metric": "accuracy"}, "no run has a value"),
         ("compare", {"metric": "policy"}, "no number"),
         ("compare", {"labels": ["irao=A"]}, "names nothing"),

@@ -10,13 +10,13 @@ import pandas as pd
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 
+from edgerig.analysis.faults.spans import Interval, fault_spans, merged
 from edgerig.analysis.metrics.catalogue import METRICS, Metric, metric_named
 from edgerig.analysis.metrics.totals import RunTotals
 from edgerig.experiments.figures import paper
 from edgerig.experiments.figures.labels import Labels, distinct
 from edgerig.experiments.figures.paper import PaperFigure
 from edgerig.experiments.figures.recordings import Method, notes_on
-from edgerig.scenario.members import FaultKeys
 from edgerig_protocol.errors import InputError
 from edgerig_recording.queries import curves
 from edgerig_recording.reader import Reader
@@ -32,9 +32,8 @@ OVER_TIME = (
 _BINS_PER_IN = 30
 _MOST_FAULT_ROWS = 5  # with more, those of one kind share a row
 _FAULT_ROW_IN = 0.13
-_FAULT_LETTERS = 30
-
-Span = tuple[float, float]  # start and end, in seconds
+_FAULT_LETTERS_PER_IN = 19
+_Y_AXIS_IN = 0.8
 
 
 class _Bin(defaultdict[str, Any]):
@@ -59,7 +58,7 @@ def timeline(
     metrics = metrics or [METRICS[known[0]]]
     if empty := [metric.key for metric in metrics if metric.key not in known]:
         raise InputError(f"no run has a value for {empty[0]}; choose another with --metric")
-    faults, fault_caption = _faults(dict(zip(names, methods.values(), strict=True)), labels)
+    faults = _faults(dict(zip(names, methods.values(), strict=True)), labels)
 
     heights = [_FAULT_ROW_IN * len(faults)] * bool(faults) + [1.5] * len(metrics)
     figure = paper.new_figure(width_in, sum(heights) + 0.1 * len(heights) + 0.4)
@@ -76,7 +75,7 @@ def timeline(
     panels[-1].set(xlim=(0, end_s), xlabel=labels.of("x", default="Time (s)"))
     paper.plain_numbers(panels[-1].xaxis)
     if faults:
-        _mark_faults(rows[0], panels, faults, end_s)
+        _mark_faults(rows[0], panels, faults, width_in)
     figure.align_ylabels()
     paper.add_legend(figure, entries)
     bins = " or ".join(dict.fromkeys(f"{table.attrs['bin_s']:g} s" for table in tables))
@@ -85,7 +84,9 @@ def timeline(
     )
     if any(len(method.paths) > 1 for method in methods.values()):
         caption += " A line is the mean over a method's seeds."
-    return paper.finish(figure, caption + fault_caption, notes_on(methods))
+    if faults:
+        caption += " The bars on top are faults: those that were staged, and any other outage."
+    return paper.finish(figure, caption, notes_on(methods))
 
 
 def _duration_s(reader: Reader) -> float:
@@ -123,59 +124,52 @@ def _from_zero(axes: Axes, metric: Metric) -> None:
     axes.set_ylim(-0.03 * top, 1.05 * top)
 
 
-def _faults(methods: Mapping[str, Method], labels: Labels) -> tuple[dict[str, list[Span]], str]:
-    """The rows of the strip: the faults that were staged or, with none, the failures seen."""
-    staged, seen = defaultdict(list), defaultdict(list)
-    for name, method in methods.items():
-        for reader in method.readers():
-            end_s, frame_s = _duration_s(reader), reader.frame_us / 1e6
-            for fault in map(FaultKeys.model_validate, reader.meta["scenario"]["fault"]):
-                if fault.at_s < end_s:
-                    target = fault.target * (fault.kind != "broker")
-                    span = fault.at_s, min(end_s, fault.until_s or end_s)
-                    staged[fault.kind, target, span].append(name)
-            for kind, member, frame in curves.failures_seen(reader):
-                span = frame * frame_s, (frame + 1) * frame_s
-                seen[kind.replace("_", " "), member, span].append(name)
-    found = staged or seen
-    few = len({(kind, target) for kind, target, _ in found}) <= _MOST_FAULT_ROWS
-    rows: dict[str, list[Span]] = defaultdict(list)
-    for (kind, target, span), names in found.items():
-        title = labels.of(f"{kind} {target}".strip() if few else kind)
-        whose = ", ".join(dict.fromkeys(names))
-        rows[title if set(names) == set(methods) else f"{title} ({whose})"].append(span)
-    what = "faults that the scenario staged" if staged else "failures, when the gateway saw them"
-    return rows, f" The bars on top are the {what}." * bool(rows)
+def _faults(methods: Mapping[str, Method], labels: Labels) -> dict[str, list[Interval]]:
+    """The rows of the strip. One that not every method met names those that did."""
+    found = [
+        (name, span)
+        for name, method in methods.items()
+        for reader in method.readers()
+        for span in fault_spans(reader)
+    ]
+    few = len({span.label for _, span in found}) <= _MOST_FAULT_ROWS
+    met_by: dict[tuple[str, Interval], dict[str, None]] = defaultdict(dict)
+    for name, span in found:
+        title = labels.of(span.label if few else span.kind.replace("_", " "))
+        met_by[title, (span.start_s, span.end_s)][name] = None
+    rows: dict[str, list[Interval]] = defaultdict(list)
+    for (title, interval), names in met_by.items():
+        whose = f" ({', '.join(names)})" * (len(names) < len(methods))
+        rows[title + whose].append(interval)
+    return rows
 
 
 def _mark_faults(
-    strip: Axes, panels: Sequence[Axes], faults: Mapping[str, Sequence[Span]], end_s: float
+    strip: Axes, panels: Sequence[Axes], faults: Mapping[str, Sequence[Interval]], width_in: float
 ) -> None:
+    end_s = strip.get_xlim()[1]
+    letters = (width_in - _Y_AXIS_IN) * _FAULT_LETTERS_PER_IN  # across the whole strip
     for row, (title, spans) in enumerate(faults.items()):
-        bars = [(start, end - start) for start, end in spans]
-        strip.broken_barh(bars, (row - 0.45, 0.9), color="#bdbdbd", linewidth=0.4, label=title)
-        # Its name goes where there is most room: before, on or after its bars.
+        bars = [(start, end - start) for start, end in merged(spans)]
+        strip.broken_barh(bars, (row - 0.45, 0.9), color="#c4c4c4", linewidth=0.4, label=title)
+        text = title if len(title) <= letters else f"{title[: int(letters) - 1]}…"
         first, last = min(start for start, _ in spans), max(end for _, end in spans)
-        places = [(first, first, -2, "right"), (end_s - last, last, 2, "left")]
-        _, at, shift, side = max([*places, (last - first, first, 2, "left")])
-        short = title if len(title) <= _FAULT_LETTERS else f"{title[: _FAULT_LETTERS - 1]}…"
+        needed_s = len(text) / letters * end_s
+        # Its name goes beside its bars if there is room, and otherwise over them.
+        if needed_s <= first:
+            at, shift, side = first, -2, "right"
+        elif needed_s <= end_s - last:
+            at, shift, side = last, 2, "left"
+        else:
+            at, shift, side = min(first, end_s - needed_s), 2, "left"
         look: dict[str, Any] = {"ha": side, "va": "center_baseline", "fontsize": 6.5}
-        strip.annotate(short, (at, row), (shift, 0), textcoords="offset points", **look)
+        strip.annotate(text, (at, row), (shift, 0), textcoords="offset points", **look)
     strip.set_ylim(len(faults) - 0.5, -0.5)
     strip.set_axis_off()
     spans = list({span for row in faults.values() for span in row})
     for axes in panels:
-        for start, end in _merged(spans):
+        for start, end in merged(spans):
             axes.axvspan(start, end, color="#f0f0f0", linewidth=0, zorder=0)
         if len(spans) <= _MOST_FAULT_ROWS:
-            for edge in {edge for span in spans for edge in span} - {0, end_s}:
+            for edge in sorted({edge for span in spans for edge in span} - {0, end_s}):
                 axes.axvline(edge, color="#999999", linewidth=0.4, zorder=1)
-
-
-def _merged(spans: Sequence[Span]) -> list[Span]:
-    merged: list[Span] = []
-    for start, end in sorted(spans):
-        if merged and start <= merged[-1][1]:
-            start, end = merged[-1][0], max(end, merged.pop()[1])
-        merged.append((start, end))
-    return merged
