@@ -26,6 +26,9 @@ def report(
             help="Only these frames, as in 100:199, or 10: to leave out a warm-up. [default: all]",
         ),
     ] = None,
+    bound: Annotated[
+        bool, typer.Option("--bound", help="Add the most deadlines that any schedule could meet.")
+    ] = False,
     force: Force = False,
     as_json: AsJson = False,
 ) -> None:
@@ -33,7 +36,7 @@ def report(
     from edgerig.pages.report.page import write_report
 
     out = out or recording.parent / f"{recording.stem}.html"
-    shown = write_report(recording, out, None if frames is None else _span(frames), force)
+    shown = write_report(recording, out, None if frames is None else _span(frames), force, bound)
     size_bytes = out.stat().st_size
     facts = {"report": str(out), "frames": len(shown), "size_bytes": size_bytes}
     print_result(as_json, facts, f"Wrote {out} ({size_bytes / 1e6:.1f} MB). Open it in a browser.")

@@ -151,12 +151,13 @@ def test_no_policy_beats_the_bound_and_none_changes_it(record, seed):
     assert len(bounds) == 1
 
 
-def test_stretches_keep_the_bound_true_and_nearly_as_low(record):
-    run = record({"version": 1, "devices": 4, "frames": 100, "channel": {"airtime": 0.015}})
+def test_stretches_and_parts_of_the_fleet_keep_the_bound_true_and_nearly_as_low(record):
+    run = record({"version": 1, "devices": 8, "frames": 60, "channel": {"airtime": 0.03}})
     with Reader(run.path) as reader:
         world = RecordedWorld(reader, Members(reader)).build()
-    whole, cut = (most_met(world, stretch_frames=frames).met for frames in (1000, 20))
-    assert whole <= cut <= 1.01 * whole < len(world.tasks.device)
+    whole = most_met(world).met
+    assert whole <= most_met(world, stretch_frames=20).met <= 1.005 * whole
+    assert whole <= most_met(world, part_devices=4).met <= 1.03 * whole < len(world.tasks.device)
 
 
 def test_a_recording_whose_trace_is_gone_has_the_same_bound(record, tmp_path):
@@ -215,6 +216,12 @@ def test_a_run_that_beat_its_scenario_gets_no_bound(tmp_path):
     path = edited(RELEASED / "virtual.db", tmp_path, "UPDATE task_ends SET response_us = 1")
     with pytest.raises(edgerig.RunError, match="were not the emulated ones"):
         edgerig.bound(path)
+
+
+def test_the_report_shows_the_bound_on_request(record, tmp_path):
+    words = ["report", str(record(one_device(TOO_LARGE | {"cycles": 6e8})).path), "--bound"]
+    assert CliRunner().invoke(app, words, catch_exceptions=False).exit_code == 0
+    assert "no schedule meets over 25.8" in (tmp_path / "run.html").read_text(encoding="utf-8")
 
 
 def test_compare_gives_each_method_its_gap_to_one_bound():

@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from edgerig.analysis.bound.prices import Stretches
 from edgerig.analysis.bound.program import Program
 from edgerig.analysis.bound.resources import (
     NO_ROW,
@@ -22,6 +23,8 @@ from edgerig_gateway.settings import SLOTS_SHARE
 from edgerig_protocol.progress import Progress, silent
 
 RESOURCES = ("airtime", "energy", "cores", "fog", "cloud")
+_SHARED = ("airtime", "fog", "cloud")  # among devices
+PART_DEVICES = 24
 STRETCH_FRAMES = 60
 AHEAD_FRAMES, AHEAD_DEADLINES = 20, 4  # a stretch looks ahead by the longer of the two
 _TANGENTS = 9  # to the energy of a board that scales its clock
@@ -40,9 +43,12 @@ class _Way(NamedTuple):
 
 
 def most_met(
-    world: World, progress: Progress = silent, stretch_frames: int = STRETCH_FRAMES
+    world: World,
+    progress: Progress = silent,
+    stretch_frames: int = STRETCH_FRAMES,
+    part_devices: int = PART_DEVICES,
 ) -> Optimum:
-    tasks, program = world.tasks, Program()
+    tasks, program = world.tasks, Program(max(1, len(world.devices.cores) // part_devices))
     window_s = tasks.due_s - tasks.release_s
     if not (window_s > 0).any():
         return Optimum(0, len(window_s), dict.fromkeys(RESOURCES, 0.0))
@@ -54,7 +60,7 @@ def most_met(
     ]
     _choose_ways(program, world, ways)
     ahead = max(AHEAD_FRAMES, math.ceil(AHEAD_DEADLINES * window_s.max() / world.frame_s))
-    value, worth = program.solve(max(stretch_frames, ahead), ahead, progress)
+    value, worth = program.solve(_SHARED, Stretches(max(stretch_frames, ahead), ahead), progress)
     possible = int(np.any([way.possible for way in ways], axis=0).sum())
     met = min(math.floor(value + _ROUNDING), possible)
     worth = {name: worth.get(name, 0.0) if met < possible else 0.0 for name in RESOURCES}
@@ -63,7 +69,8 @@ def most_met(
 
 def _choose_ways(program: Program, world: World, ways: Sequence[_Way]) -> None:
     """Each task takes one way at most. Tasks with equal needs are counted together."""
-    traits = [world.tasks.frame, *(way.possible for way in ways)]
+    parts = world.tasks.device % program.parts
+    traits = [world.tasks.frame, parts, *(way.possible for way in ways)]
     traits += [
         np.where(way.possible, part, 0) for way in ways for need in way.needs for part in need
     ]
@@ -71,6 +78,7 @@ def _choose_ways(program: Program, world: World, ways: Sequence[_Way]) -> None:
     whole_rows = table.view(f"V{table[0].nbytes}")[:, 0]  # far quicker to sort than axis=0
     _, examples, counts = np.unique(whole_rows, return_index=True, return_counts=True)
     groups = program.rows(world.tasks.frame[examples], counts)
+    program.assign(groups, parts[examples])
     for possible, needs in ways:
         able = possible[examples]
         taken, own = program.columns(counts[able], gain=1), examples[able]

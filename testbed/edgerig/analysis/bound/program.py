@@ -1,27 +1,28 @@
-"""A linear program whose rows belong to frames, solved one stretch of frames at a time.
+"""A linear program whose rows belong to frames, and the bound that prices prove for it.
 
 It is: maximise gain·x, with A·x ≤ limit and lower ≤ x ≤ upper. Any prices y ≥ 0 for the rows prove
 
     gain·x ≤ y·limit + Σ max(r·lower, r·upper), where r = gain − yA.
 
 HiGHS only proposes the prices, and the bound is this sum. So neither the solver's tolerances nor
-the cuts between stretches can make it too low. With the best prices it is the program's optimum.
+the way in which `prices.py` divides the work can make it too low. With the best prices it is the
+program's optimum.
 """
 
 from collections import defaultdict
+from collections.abc import Collection
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
-from scipy.optimize import linprog
-from scipy.sparse import csr_array
+from scipy.sparse import block_array, csr_array, diags_array
+from scipy.sparse.csgraph import connected_components
 
+from edgerig.analysis.bound.prices import SHARED, Matrices, Stretches, prices_by_part
 from edgerig.analysis.bound.world import Ints
 from edgerig_gateway.offloading.contract import Floats
-from edgerig_protocol.errors import RunError
 from edgerig_protocol.progress import Progress
-
-_OPTIONS = {"simplex_dual_edge_weight_strategy": "devex"}  # several times quicker here
 
 
 class Solution(NamedTuple):
@@ -32,7 +33,9 @@ class Solution(NamedTuple):
 class Program:
     """Rows and columns are added as arrays of any shape, and their numbers come back in it."""
 
-    def __init__(self) -> None:
+    def __init__(self, parts: int) -> None:
+        self.parts = parts  # that are joined only by the rows of shared resources
+        self._assigned: list[tuple[Ints, Ints]] = []
         self._rows: list[Floats] = []  # frames and limits
         self._columns: list[Floats] = []  # gains, lower and upper bounds
         self._entries: list[tuple[Ints, Ints, Floats]] = []
@@ -67,50 +70,38 @@ class Program:
         row, column, value = map(np.ravel, np.broadcast_arrays(rows, columns, amount))
         self._entries.append((row, column, value.astype(np.float64)))
 
-    def solve(self, stretch_frames: int, ahead_frames: int, progress: Progress) -> Solution:
-        """Each stretch is solved together with the frames ahead of it, and with the earlier rows
-        at their settled prices. Then its own rows' prices are settled."""
+    def assign(self, rows: Ints, parts: Ints) -> None:
+        """Put these rows in these parts, together with all that is joined to them."""
+        self._assigned.append((rows, parts))
+
+    def solve(self, shared: Collection[str], stretches: Stretches, progress: Progress) -> Solution:
+        """`shared` names the resources on which all parts draw."""
         (frames, limits), (gains, lower, upper) = np.hstack(self._rows), np.hstack(self._columns)
         rows, columns, values = map(np.concatenate, zip(*self._entries, strict=True))
         used = (values != 0) & (upper > lower)[columns]
-        rows, columns, values = rows[used], columns[used], values[used]
-        matrix = csr_array((values, (rows, columns)), shape=(len(limits), len(gains)))
-        last_frames = np.zeros(len(gains))
-        np.maximum.at(last_frames, columns, frames[rows])
-        order = np.argsort(frames, kind="stable")
-        sorted_frames, end = frames[order], int(frames.max()) + 1
+        shape = len(limits), len(gains)
+        matrix = csr_array((values[used], (rows[used], columns[used])), shape=shape)
+        whole = Matrices(frames, limits, matrix, gains, lower, upper)
+        prices = prices_by_part(whole, self._row_parts(matrix, shared), stretches, progress)
 
-        prices, first = np.zeros(len(limits)), 0
-        while first < end:
-            progress("Bound", first, end)
-            horizon = first + stretch_frames + ahead_frames
-            following = end if horizon >= end else first + stretch_frames
-            start, settled, stop = np.searchsorted(sorted_frames, (first, following, horizon))
-            own = order[start:stop]
-            part = matrix[own]
-            touched, places = np.unique(part.indices, return_inverse=True)
-            part = csr_array((part.data, places, part.indptr), shape=(len(own), len(touched)))
-            inside = last_frames[touched] < horizon
-            bounds = np.column_stack((lower[touched], upper[touched])) * inside[:, None]
-            found = _prices(gains[touched], part, limits[own], bounds)
-            found[settled - start :] = 0
-            prices[own] = found
-            gains[touched] -= found @ part
-            first = following
-        progress("Bound", end, end)
-
-        of_rows, of_columns = prices * limits, np.maximum(gains * lower, gains * upper)
+        left = gains - prices @ matrix
+        of_rows, of_columns = prices * limits, np.maximum(left * lower, left * upper)
         worth: dict[str, float] = defaultdict(float)
         for terms, numbers_of in (of_rows, self._rows_of), (of_columns, self._columns_of):
             for resource, numbers in numbers_of.items():
                 worth[resource] += float(terms[np.concatenate(numbers)].sum())
         return Solution(float(of_rows.sum() + of_columns.sum()), worth)
 
-
-def _prices(gains: Floats, matrix: csr_array, limits: Floats, bounds: Floats) -> Floats:
-    if not len(gains):
-        return np.zeros(len(limits))
-    result = linprog(-gains, matrix, limits, bounds=bounds, method="highs-ds", options=_OPTIONS)
-    if not result.success:
-        raise RunError(f"HiGHS could not solve the bound's linear program: {result.message}")
-    return np.asarray(np.maximum(-result.ineqlin.marginals, 0))
+    def _row_parts(self, matrix: csr_array, shared: Collection[str]) -> Ints:
+        parts = np.zeros(matrix.shape[0], np.int64)
+        if self.parts == 1:
+            return parts
+        for numbers in chain.from_iterable(self._rows_of[resource] for resource in shared):
+            parts[numbers] = SHARED
+        own = diags_array(1.0 * (parts != SHARED)) @ matrix
+        own.eliminate_zeros()
+        count, joined = connected_components(block_array([[None, own], [own.T, None]]))
+        part_of = np.zeros(count, np.int64)
+        for rows, assigned in self._assigned:
+            part_of[joined[rows]] = assigned
+        return np.where(parts == SHARED, SHARED, part_of[joined[: len(parts)]])

@@ -76,12 +76,14 @@ def server_rows(
     window_s = (world.tasks.due_s - world.tasks.release_s).clip(1e-9)
     powers = np.floor(np.log2(window_s / frame_s / _LEAST_STEPS) + 0.1)
     powers = powers.clip(0 if world.slotted else _FINEST)
+    owner_in_part = np.multiply(owner, program.parts) + world.tasks.device % program.parts
     rows, finer = np.full(len(wanted), NO_ROW), list[tuple[float, Windows, Ints]]()
     for frames in 2 ** np.unique(powers[wanted]):
         own, step_s = wanted & (2**powers == frames), frames * frame_s
         steps = math.ceil((world.frames + 1) / frames)
         first, last = (step_of(at_s, step_s, steps) for at_s in span_s)
-        spans = windows(program, own, owner, first, last, frames)
+        spans = windows(program, own, owner_in_part, first, last, frames)
+        spans = spans._replace(owner=spans.owner // program.parts)
         begin_s = np.maximum(spans.over_tasks(np.minimum, from_s, np.inf), spans.step * step_s)
         end_s = np.minimum(spans.over_tasks(np.maximum, to_s, 0), (spans.step + 1) * step_s)
         at_once = np.minimum(spans.over_tasks(np.add, 1, 0), servers.counts[spans.owner])

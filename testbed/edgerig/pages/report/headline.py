@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from pathlib import PurePath
 
-from edgerig.analysis.metrics.catalogue import Summary
+from edgerig.analysis.metrics.catalogue import BOUND, Summary
 from edgerig.analysis.metrics.units import MBPS
 from edgerig.analysis.wording import fill, first_of, unfinished
 
@@ -54,6 +54,8 @@ def tiles(s: Summary) -> list[tuple[str, str, str]]:
     if fog := s["energy"].get("fog"):
         energy += f"; fog {fog['idle_j'] + fog['active_j']:,.0f} J in all, modelled"
     due = "of tasks that fell due; a dropped or unheard one missed"
+    if (most := BOUND.value(s)) is not None:
+        due += f"; no schedule meets over {BOUND.unit.text(most, '–')}"
     tasks = (
         "{tasks.done_local} local, {tasks.done_fog} fog, {tasks.done_cloud} cloud, "
         "{tasks.dropped} dropped, {tasks.pending} pending"

@@ -2,6 +2,8 @@
 
 from pathlib import Path
 
+from edgerig.analysis.bound.result import bound_of
+from edgerig.analysis.metrics.catalogue import BOUND
 from edgerig.analysis.metrics.summary import summarise
 from edgerig.pages.report.content import content
 from edgerig.pages.writer import page
@@ -12,22 +14,29 @@ from edgerig_recording.reader import Reader
 
 
 def write_report(
-    recording: Path, out: Path, frames: slice | None = None, force: bool = False
+    recording: Path,
+    out: Path,
+    frames: slice | None = None,
+    force: bool = False,
+    bound: bool = False,
 ) -> range:
     """Returns the frames that it shows: all that are complete, or those of them in `frames`."""
     with Reader(recording) as reader:
         shown = range(reader.frames)[frames or slice(None)]
         if frames and not shown:
             raise InputError(f"--frames takes in none of the {reader.frames:,} in {recording}")
+        if bound and len(shown) < reader.frames:
+            raise InputError("the bound is for the whole run; leave out --bound or --frames")
         with new_file(out, force, [recording]) as draft:
-            draft.write_text(page(_content(reader, shown, draft)), encoding="utf-8")
+            draft.write_text(page(_content(reader, shown, draft, bound)), encoding="utf-8")
     return shown
 
 
-def _content(reader: Reader, shown: range, draft: Path) -> str:
+def _content(reader: Reader, shown: range, draft: Path, bound: bool) -> str:
     name = reader.path.name
     if len(shown) == reader.frames:
-        return content(reader, summarise(reader), name)
+        more = {BOUND.key: bound_of(reader)[BOUND.key]} if bound else {}
+        return content(reader, summarise(reader) | more, name)
     excerpt = draft.with_name(f"{draft.name}.db")
     write_excerpt(reader, shown, excerpt)
     with Reader(excerpt) as part:
