@@ -8,6 +8,7 @@ theme:
   highlightjs: false
 exclude_docs: |
   generate.py
+  screenshot.py
   __pycache__/
 validation:
   omitted_files: warn

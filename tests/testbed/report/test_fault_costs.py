@@ -24,12 +24,15 @@ def test_each_staged_fault_is_listed_once_with_the_scenarios_times(costs):
     assert costs.noticed_s.isna()["fog-1 ran 4 times slower"]
 
 
-def test_a_dead_device_costs_its_own_tasks_whatever_else_fails(costs):
+def test_a_dead_device_costs_its_own_tasks_whatever_else_fails(faulty, costs):
     crash, reboot = costs.loc["dev-01 crashed"], costs.loc["dev-02 rebooted"]
     assert (crash.deadline_met_ratio_before, crash.deadline_met_ratio_during) == (1, 0)
     assert (crash.tasks_during, crash.tasks_after, crash.overlaps) == (2 * 40, 0, ())
     assert crash.extra_missed == pytest.approx(2 * 40, abs=2)
-    assert reboot.extra_missed == pytest.approx(2 * 8, abs=2)
+    # With no fault it would miss none, so all count: also those that came while it joined again.
+    lost = faulty.tasks.query("device == 'dev-02' and outcome not in ('local', 'pending')")
+    assert reboot.extra_missed == len(lost) > 2 * 8
+    assert reboot.tasks_after == 0  # fog-2 crashes as soon as it is back
     assert reboot.fleet_deadline_met_ratio_during == pytest.approx(2 / 4, abs=0.02)
 
 

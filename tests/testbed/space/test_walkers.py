@@ -138,6 +138,6 @@ def test_the_reports_map_has_the_access_points_and_each_devices_last_position(cr
         views = json.loads(content(reader, crowd.summary, "run.db"))["sections"]["Devices"]
     figures = next(view for view in views if view["name"] == "map")["figures"]
     *_, dots, triangles = figures["All devices"]["data"]
-    assert triangles["text"] == [f"{each['name']}, channel {each['channel']}" for each in SQUARE]
+    assert triangles["text"] == [f"{each['name']}<br>channel {each['channel']}" for each in SQUARE]
     assert dots["x"] == pytest.approx(crowd.positions.query("frame == 9").x_m.tolist(), abs=0.01)
     assert len(figures) == 51

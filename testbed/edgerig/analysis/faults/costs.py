@@ -15,6 +15,7 @@ from edgerig_recording.reader import Reader
 from edgerig_recording.tables import LACKS_UNHEARD
 
 LEAST_WINDOW_FRAMES = 10
+LEAST_RECOVERY_FRAMES = 2  # a member needs a hello and a report to be back
 _UNRECORDED = ("crash", "reboot", "rebooted", "silent")  # 0.1.0 kept no tasks of such times
 
 Mask = NDArray[np.bool_]
@@ -35,7 +36,7 @@ class Period:
 class Periods:
     before: Period  # tasks that arrived early enough to be over when the fault began
     during: Period  # tasks that arrived while it lasted
-    after: Period  # tasks that arrived after it had ended
+    after: Period  # tasks that arrived after it had ended, and after a time to recover
 
     @property
     def calm(self) -> Period:
@@ -50,8 +51,8 @@ class FaultCost:
     judged: Periods
     left_out: tuple[str, ...]  # the devices that had one
     fleet: Periods
-    # Misses among the judged tasks that were open during it, beyond the rate of misses before it
-    # (or else after it). None if there is nothing to compare with, or they were not recorded.
+    # Misses among the judged tasks that were open during it or its recovery, beyond the rate of
+    # the calm period. None if there is nothing to compare with, or they were not recorded.
     extra_missed: float | None
     overlaps: tuple[int, ...]  # places in the list of spans of other faults that share its cost
 
@@ -81,6 +82,7 @@ class _Tasks:
         # A task that arrives this long before a fault is over when the fault begins.
         longest_us = (self.deadline_us - self.arrival_us), self._response_us
         self.lifetime_s = min(int(each.max(initial=0)) for each in longest_us) / 1e6
+        self.recovery_s = max(self.lifetime_s, LEAST_RECOVERY_FRAMES * reader.frame_us / 1e6)
 
     def us(self, run_s: float) -> int:
         return round(run_s * 1e6) - self._first_us
@@ -89,7 +91,8 @@ class _Tasks:
         return np.isin(self._device, [self._numbers[name] for name in devices])
 
     def arriving(self, from_s: float, to_s: float) -> Mask:
-        return (self.arrival_us >= self.us(from_s)) & (self.arrival_us < self.us(to_s))
+        inside: Mask = (self.arrival_us >= self.us(from_s)) & (self.arrival_us < self.us(to_s))
+        return inside
 
     def period(self, chosen: Mask) -> Period:
         due = int((chosen & self._due).sum())
@@ -121,11 +124,12 @@ def fault_costs(
 def _cost(tasks: _Tasks, spans: Sequence[FaultSpan], place: int, least_s: float) -> FaultCost:
     span = spans[place]
     length_s = max(span.end_s - span.start_s, least_s)
-    from_s, to_s = span.start_s - tasks.lifetime_s - length_s, span.end_s + length_s
+    from_s = span.start_s - tasks.lifetime_s - length_s
+    to_s = span.end_s + tasks.recovery_s + length_s
     near = {
         index: other
         for index, other in enumerate(spans)
-        if index != place and other.start_s < to_s and other.end_s > from_s
+        if index != place and other.start_s < to_s and other.end_s + tasks.recovery_s > from_s
     }
     left_out: set[str] = set()
     if span.on_devices_only:
@@ -139,7 +143,9 @@ def _cost(tasks: _Tasks, spans: Sequence[FaultSpan], place: int, least_s: float)
             left_out, judged, shared = set(), ~judged, near
     figures = _periods(tasks, judged, span, shared.values(), from_s, to_s)
     fleet = _periods(tasks, np.ones_like(judged), span, shared.values(), from_s, to_s)
-    start_us, end_us = tasks.us(span.start_s), tasks.us(span.end_s)
+    next_s = (other.start_s for other in shared.values() if other.start_s >= span.end_s)
+    recovered_s = min([span.end_s + tasks.recovery_s, *next_s])
+    start_us, end_us = tasks.us(span.start_s), tasks.us(recovered_s)
     is_open = (tasks.deadline_us > start_us) & (tasks.arrival_us < end_us)
     extra = _extra_missed(tasks.period(judged & is_open), figures)
     if tasks.lack_unheard and span.devices and (span.kind in _UNRECORDED):
@@ -160,14 +166,18 @@ def _periods(
     starts_s = [other.start_s for other in others]
     ends_s = [other.end_s for other in others if other.ended]
     # Periods are cut by arrival alone. A cut by each task's end would favour the quick ones.
-    from_s = max([from_s, *(at_s for at_s in starts_s + ends_s if at_s < span.start_s)])
+    from_s = max(
+        [from_s]
+        + [at_s for at_s in starts_s if at_s < span.start_s]
+        + [at_s + tasks.recovery_s for at_s in ends_s if at_s <= span.start_s]
+    )
     to_s = min(
         [to_s]
         + [at_s - tasks.lifetime_s for at_s in starts_s if at_s >= span.end_s]
         + [at_s for at_s in ends_s if at_s > span.end_s]
     )
     before = tasks.arriving(from_s, span.start_s - tasks.lifetime_s)
-    after = tasks.arriving(span.end_s, to_s)
+    after = tasks.arriving(span.end_s + tasks.recovery_s, to_s)
     during = tasks.arriving(span.start_s, span.end_s)
     return Periods(*(tasks.period(whose & when) for when in (before, during, after)))
 

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Iterator
 
 from edgerig.analysis.faults.costs import FaultCost, Period, Periods
-from edgerig.analysis.faults.spans import FaultSpan
+from edgerig.analysis.faults.spans import FaultSpan, some_of
 from edgerig.analysis.metrics.units import MS, PERCENT
 from edgerig.analysis.wording import first_of
 
@@ -18,8 +18,8 @@ def when(span: FaultSpan, frame_s: float, live: bool = False) -> str:
 
 def whose_tasks(cost: FaultCost) -> str:
     if cost.span.on_devices_only:
-        return first_of(cost.span.devices, 2)
-    return f"all but {first_of(cost.left_out, 2)}" if cost.left_out else "all devices"
+        return some_of(cost.span.devices)
+    return f"all but {some_of(cost.left_out)}" if cost.left_out else "all devices"
 
 
 def story(cost: FaultCost, frame_s: float, live: bool = False) -> str:
@@ -45,7 +45,8 @@ def _sentences(cost: FaultCost, frame_s: float, live: bool) -> Iterator[str]:
         yield f"Deadlines met by {whose_tasks(cost)}: {met}."
     if figures.during.response_ms_mean is not None:
         yield f"Mean response: {_course(figures, lambda each: each.response_ms_mean, MS.text)}."
-    together = f"Together with fault {first_of([str(at + 1) for at in cost.overlaps], 4)}, it"
+    others = [str(place + 1) for place in cost.overlaps]
+    together = f"Together with fault{'s' * (len(others) > 1)} {first_of(others, 4)}, it"
     subject = together if cost.overlaps else "It"
     if cost.extra_missed is None:
         if figures.during.due and not figures.calm.due:

@@ -97,11 +97,15 @@ def merged(intervals: Iterable[Interval]) -> list[Interval]:
     return found
 
 
+def some_of(names: Sequence[str]) -> str:
+    return first_of(names, 3 if len(names) == 3 else 2)
+
+
 def _label(kind: str, names: Sequence[str], keys: FaultKeys | None = None) -> str:
     template = _LABELS[kind]
     if keys and kind == "slow" and keys.factor < 1:
         template = "{who} took {keys.factor:g} of the usual time"
-    return template.format(who=first_of(names, 2), keys=keys)
+    return template.format(who=some_of(names), keys=keys)
 
 
 def _staged(reader: Reader, last_s: float) -> Iterator[FaultSpan]:

@@ -98,7 +98,7 @@ def _triangles(sites: Sequence[Site], colours: Mapping[str, str]) -> Trace:
         "x": [site.point[0] for site in sites],
         "y": [site.point[1] for site in sites],
         "mode": "markers+text",
-        "text": [charts.text(f"{site.name}, channel {site.channel}") for site in sites],
+        "text": [f"{charts.text(site.name)}<br>channel {site.channel}" for site in sites],
         "textposition": "top center",
         "textfont": {"weight": "bold", "shadow": "auto"},
         "hoverinfo": "text",
