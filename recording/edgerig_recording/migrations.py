@@ -2,7 +2,7 @@
 
 import sqlite3
 
-from edgerig_recording.storing import pack_table
+from edgerig_recording.storing import create, store_from
 from edgerig_recording.tables import FORMAT_VERSION, LACKS_UNHEARD, TABLES, TASKS_VIEW
 
 # For each earlier format, the SQL that gives its rows their meaning in the next one. New tables and
@@ -10,6 +10,7 @@ from edgerig_recording.tables import FORMAT_VERSION, LACKS_UNHEARD, TABLES, TASK
 _STEPS: dict[int, tuple[str, ...]] = {
     1: (f"INSERT INTO meta VALUES ('{LACKS_UNHEARD}', 'true')",),
 }
+_ORDINARY_IN_FORMAT_1 = ("journal", "readings", "task_arrivals")
 READABLE_VERSIONS = (*_STEPS, FORMAT_VERSION)
 
 
@@ -29,7 +30,7 @@ def migrate(db: sqlite3.Connection) -> None:
     with db:
         db.execute("BEGIN IMMEDIATE")
         db.execute("DROP VIEW tasks")
-        _add_tables_and_columns(db)
+        _add_tables_and_columns(db, version)
         db.execute(TASKS_VIEW)
         for step in range(version, FORMAT_VERSION):
             for statement in _STEPS[step]:
@@ -38,16 +39,18 @@ def migrate(db: sqlite3.Connection) -> None:
         db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
 
 
-def _add_tables_and_columns(db: sqlite3.Connection) -> None:
+def _add_tables_and_columns(db: sqlite3.Connection, version: int) -> None:
     for table in TABLES.values():
-        stored = {row[1] for row in db.execute(f"PRAGMA table_info({table.name})")}
-        if table.packed:
-            db.execute(table.create.replace("TABLE", "TABLE IF NOT EXISTS", 1))
-            if stored:
-                pack_table(db, table)
+        if version == 1 and table.name in _ORDINARY_IN_FORMAT_1:
+            db.execute(f"ALTER TABLE {table.name} RENAME TO earlier")
+            create(db, table)
+            store_from(db, table, "earlier")
             continue
+        name = table.packed_name if table.packed else table.name
+        stored = {row[1] for row in db.execute(f"PRAGMA table_info({name})")}
         if not stored:
-            db.execute(table.create)
+            create(db, table)
+        if table.packed or not stored:
             continue
         for column in table.columns:
             if column.name not in stored:

@@ -48,7 +48,7 @@ class Reader:
 
     def __init__(self, path: str | os.PathLike[str]) -> None:
         self.path = Path(path)
-        self._unpacked: set[str] = set()
+        self._temporary: set[str] = set()  # the tables that have been unpacked or derived
         if not self.path.is_file():
             found = "is a folder" if self.path.is_dir() else "does not exist"
             raise InputError(f"{path} {found}; give a recording that `edgerig run` wrote")
@@ -123,10 +123,18 @@ class Reader:
 
     def unpacked(self, name: str) -> str:
         """A table's name, for a query. A packed table is unpacked, whole, when first asked for."""
-        if name in TABLES and TABLES[name].packed and name not in self._unpacked:
+        if name in TABLES and TABLES[name].packed and name not in self._temporary:
             with self._intact():
                 unpack_table(self._db, TABLES[name])
-            self._unpacked.add(name)
+            self._temporary.add(name)
+        return name
+
+    def derived(self, name: str, sql: str) -> str:
+        """The name of a temporary table of a query's rows. It runs once, as in `records`."""
+        if name not in self._temporary:
+            run = {"frames": self.frames, "frame_us": self.frame_us}
+            self.row(f"CREATE TEMP TABLE {name} AS {sql}", run)
+            self._temporary.add(name)
         return name
 
     def rows(self, kind: type[R], clause: str = "", *parameters: object) -> Iterator[R]:

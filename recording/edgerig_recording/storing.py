@@ -5,7 +5,10 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
+from typing import Any
 
+from edgerig_recording import task_types
+from edgerig_recording.device_rows import ArrivalRow
 from edgerig_recording.packing import DamagedBlockError, pack, unpack
 from edgerig_recording.tables import Row, Schema
 
@@ -14,25 +17,27 @@ _MOST_PARAMETERS = 999  # in one statement, before SQLite 3.32
 _to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
-def store(db: sqlite3.Connection, table: Schema, rows: Sequence[Row]) -> None:
-    if not table.packed:
-        insert(db, table, rows)
-        return
-    for first in range(0, len(rows), BLOCK_ROWS):
-        block = pack(rows[first : first + BLOCK_ROWS])
-        db.execute(f"INSERT INTO {table.packed_name} VALUES (?)", (block,))
+def create(db: sqlite3.Connection, table: Schema) -> None:
+    for statement in table.create:
+        db.execute(statement)
 
 
-def insert(db: sqlite3.Connection, table: Schema, rows: Sequence[Row]) -> None:
-    """Many rows in each statement, which takes half the time of one statement for each."""
-    width = len(table.columns)
-    count = _MOST_PARAMETERS // width
-    in_batches = len(rows) - len(rows) % count
-    if in_batches:
-        values, step = list(chain.from_iterable(rows)), count * width
-        batches = (values[at : at + step] for at in range(0, in_batches * width, step))
-        db.executemany(_statement(table.name, width, count), batches)
-    db.executemany(_statement(table.name, width, 1), rows[in_batches:])
+def store(db: sqlite3.Connection, table: Schema, rows: Sequence[Any]) -> None:
+    if table.packed:
+        blocks = [(pack(rows[at : at + BLOCK_ROWS]),) for at in range(0, len(rows), BLOCK_ROWS)]
+        _insert(db, table.packed_name, blocks)
+    elif table.row is ArrivalRow and rows:
+        for name, parts in task_types.split(db, rows).items():
+            _insert(db, name, parts)
+    else:
+        _insert(db, table.name, rows)
+
+
+def store_from(db: sqlite3.Connection, table: Schema, source: str) -> None:
+    """Move the rows of an ordinary table. Columns that it lacks get their defaults."""
+    for rows in _in_blocks(table.row(*values) for values in db.execute(f"SELECT * FROM {source}")):
+        store(db, table, rows)
+    db.execute(f"DROP TABLE {source}")
 
 
 def packed_rows(db: sqlite3.Connection, table: Schema) -> Iterator[Row]:
@@ -52,14 +57,20 @@ def unpack_table(db: sqlite3.Connection, table: Schema) -> None:
     """Make a temporary table of the same name, for queries on this connection."""
     db.execute(table.create_unpacked)
     for rows in _in_blocks(packed_rows(db, table)):
-        insert(db, table, rows)
+        _insert(db, table.name, rows)
 
 
-def pack_table(db: sqlite3.Connection, table: Schema) -> None:
-    """Move the rows of an ordinary table of this name, as format 1 has, into its blocks."""
-    for rows in _in_blocks(db.execute(f"SELECT * FROM {table.name}")):
-        store(db, table, rows)
-    db.execute(f"DROP TABLE {table.name}")
+def _insert(db: sqlite3.Connection, name: str, rows: Sequence[Row]) -> None:
+    """Many rows in each statement, which takes half the time of one statement for each."""
+    if not rows:
+        return
+    width = len(rows[0])
+    count = _MOST_PARAMETERS // width
+    in_batches = len(rows) - len(rows) % count
+    if in_batches:
+        batches = ([*chain(*rows[at : at + count])] for at in range(0, in_batches, count))
+        db.executemany(_statement(name, width, count), batches)
+    db.executemany(_statement(name, width, 1), rows[in_batches:])
 
 
 def _in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:

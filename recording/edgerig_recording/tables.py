@@ -13,6 +13,7 @@ from edgerig_recording import (
     radio_rows,
     run_rows,
     space_rows,
+    task_types,
 )
 
 FORMAT_VERSION = 2
@@ -62,10 +63,12 @@ class Schema:
         return f"packed_{self.name}"
 
     @property
-    def create(self) -> str:
+    def create(self) -> tuple[str, ...]:
         if self.packed:
-            return f"CREATE TABLE {self.packed_name} (block BLOB)"
-        return f"CREATE TABLE {self._definition}"
+            return (f"CREATE TABLE {self.packed_name} (block BLOB)",)
+        if self.row is device_rows.ArrivalRow:
+            return task_types.CREATE
+        return (f"CREATE TABLE {self._definition}",)
 
     @property
     def create_unpacked(self) -> str:

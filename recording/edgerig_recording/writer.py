@@ -11,7 +11,7 @@ from edgerig_protocol.errors import InputError, RunError
 from edgerig_recording.journal_files import close_whole, connect, remove_journal_files
 from edgerig_recording.migrations import migrate
 from edgerig_recording.row_buffer import RowsByType, by_type
-from edgerig_recording.storing import store
+from edgerig_recording.storing import create, store
 from edgerig_recording.tables import (
     APPLICATION_ID,
     FORMAT_VERSION,
@@ -58,8 +58,9 @@ class Writer:
             with self._transaction():
                 self._db.execute(f"PRAGMA application_id = {APPLICATION_ID}")
                 self._db.execute(f"PRAGMA user_version = {FORMAT_VERSION}")
-                for statement in (*(table.create for table in TABLES.values()), TASKS_VIEW):
-                    self._db.execute(statement)
+                for table in TABLES.values():
+                    create(self._db, table)
+                self._db.execute(TASKS_VIEW)
                 self._put_meta(meta)
 
     def commit(self, rows: Iterable[Row]) -> None:

@@ -10,7 +10,7 @@ import pytest
 
 import edgerig
 from edgerig_protocol.profiles import PROFILES, save_board
-from edgerig_recording.storing import pack_table, unpack_table
+from edgerig_recording.storing import store_from, unpack_table
 from edgerig_recording.tables import TABLES
 
 MARKUP = "</script><a href='x'>$title</a><img src=x onerror=alert(1)>"
@@ -50,7 +50,7 @@ def altered(recording, path, *statements, **meta):
             db.execute(sql, parameters)
         if unpacks:
             db.execute("DELETE FROM packed_journal")
-            pack_table(db, TABLES["journal"])
+            store_from(db, TABLES["journal"], "journal")
         for key, value in meta.items():
             db.execute("INSERT OR REPLACE INTO meta VALUES (?, ?)", (key, json.dumps(value)))
     return path

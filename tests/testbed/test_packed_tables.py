@@ -1,4 +1,5 @@
 import json
+import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -12,10 +13,13 @@ import edgerig
 from edgerig.experiments.cells import Run
 from edgerig.experiments.metrics import is_real_time, row_of
 from edgerig.scenario.loading import load_scenario
+from edgerig_datasets.intel import intel_workload
 from edgerig_protocol import wire
 from edgerig_protocol.messages import KINDS
+from edgerig_recording.device_rows import ArrivalRow
 from edgerig_recording.packing import pack, unpack
 from edgerig_recording.reader import Reader
+from edgerig_recording.writer import Writer
 
 SCENARIO = {"devices": 4, "frames": 8, "fault": [{"kind": "crash", "target": "dev-02", "at_s": 4}]}
 PLAIN = st.one_of(
@@ -71,3 +75,24 @@ def test_a_run_that_keeps_no_recording_has_the_metrics_of_one_that_does(run):
         recorded = {key: value for key, value in row_of(reader).items() if not is_real_time(key)}
     assert recorded["tasks.done_fog"] > 0 < recorded["drop_reasons.unheard"]
     assert Run(load_scenario(SCENARIO)).measure().metrics.items() >= recorded.items()
+
+
+def test_tasks_that_differ_in_any_column_come_back_from_plain_sql(tmp_path):
+    usual = ArrivalRow("a", 1, 0, 0, 7, 100, 2_100, 4096, 0.5, 2**32 - 1)
+    changes = {"deadline_us": 9, "size_bytes": 1, "weight": 1.0, "kind": "x", "result_bytes": 5}
+    changed = [usual._replace(**{name: value}) for name, value in (changes | {"cost": 2.5}).items()]
+    tasks = [task._replace(seq=seq) for seq, task in enumerate([usual, *changed] * 40)]
+    with closing(Writer(tmp_path / "run.db", {})) as writer:
+        writer.commit(tasks[:203])
+        writer.commit([usual._replace(kind="again"), *tasks[203:]])  # the first of a key is kept
+    with closing(sqlite3.connect(tmp_path / "run.db")) as db:
+        assert db.execute("SELECT * FROM task_arrivals ORDER BY seq").fetchall() == tasks
+
+
+def test_a_data_file_is_read_again_once_its_content_changes(tmp_path):
+    path = tmp_path / "data.txt"
+    for degrees in 19, 21:
+        path.write_text(f"2004-03-04 06:00:30.5 1 1 {degrees} 38 45 2.7\n")
+        os.utime(path, (0, 0))
+        assert intel_workload(path) is intel_workload(path)
+        assert intel_workload(path).motes[0].values[0, 0] == degrees

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from edgerig_recording.queries.outages import unreported_stretches
+from edgerig_recording.queries.task_groups import task_groups
 from edgerig_recording.queries.totals import DONE
 from edgerig_recording.reader import Reader
 
@@ -12,15 +13,12 @@ SLOT_TOLERANCE_US = 10_000  # for the way through the broker, which the gateway 
 
 _DEVICE_FAILED = "outcome IN ('unheard', 'device_lost', 'unreported')"
 _TASKS = f"""
-SELECT device, COUNT(*) AS created, TOTAL({DONE}) AS done,
+SELECT device, SUM(tasks) AS created, TOTAL(tasks * ({DONE})) AS done,
     TOTAL(8 * size_bytes * ({DONE})) AS delivered_bits,
-    TOTAL(response_us * ({DONE})) AS response_us,
-    TOTAL({DONE} AND arrival_us + response_us > deadline_us) AS late,
-    TOTAL(outcome = 'unheard') AS unheard, TOTAL(estimated) AS estimated_tasks,
-    TOTAL(deadline_us <= :frames * :frame_us) AS due,
-    TOTAL(deadline_us <= :frames * :frame_us AND {_DEVICE_FAILED}) AS due_while_failed,
-    TOTAL(deadline_us <= :frames * :frame_us AND arrival_us + response_us <= deadline_us) AS met
-FROM tasks GROUP BY device
+    TOTAL(response_us * ({DONE})) AS response_us, TOTAL(late * ({DONE})) AS late,
+    TOTAL(tasks * (outcome = 'unheard')) AS unheard, TOTAL(estimated) AS estimated_tasks,
+    TOTAL(due) AS due, TOTAL(due * ({_DEVICE_FAILED})) AS due_while_failed, TOTAL(met) AS met
+FROM {{groups}} GROUP BY device
 """
 _GRANTS = """
 SELECT device, TOTAL(predicted_bps) * :frame_us / 1e6 AS predicted_bits,
@@ -55,7 +53,8 @@ FROM problems WHERE frame < :frames AND energy_short NOT NULL GROUP BY device
 def device_sums(reader: Reader) -> dict[str, dict[str, float]]:
     """Each device's sums by name. A sum with no rows behind it is 0."""
     sums = defaultdict[str, dict[str, float]](lambda: defaultdict(float))
-    for sql in (_TASKS, _GRANTS, _SPENDING, _SLOTS, _HEALTH, _GAPS, _SHORTAGES):
+    tasks = _TASKS.format(groups=task_groups(reader))
+    for sql in (tasks, _GRANTS, _SPENDING, _SLOTS, _HEALTH, _GAPS, _SHORTAGES):
         for record in reader.records(sql):
             sums[record.pop("device")].update(record)
     for device, first, end in unreported_stretches(reader):
@@ -66,7 +65,7 @@ def device_sums(reader: Reader) -> dict[str, dict[str, float]]:
 def device_outcomes(reader: Reader) -> dict[str, dict[str, int]]:
     """How many of each device's tasks had each outcome."""
     counts = defaultdict[str, dict[str, int]](dict)
-    sql = "SELECT device, outcome, COUNT(*) FROM tasks GROUP BY 1, 2"
+    sql = f"SELECT device, outcome, SUM(tasks) FROM {task_groups(reader)} GROUP BY 1, 2"
     for device, outcome, count in reader.query(sql):
         counts[device][outcome] = count
     return counts

@@ -4,32 +4,42 @@ import hashlib
 import json
 from itertools import islice
 
+import msgspec
+
 from edgerig_protocol.tasks import DEFAULT_KIND
 from edgerig_recording.reader import Reader
 
 # Boots are left out, since they are drawn anew for every run.
-_WORLD = (
-    "SELECT frame, device, rssi_dbm, income_j, weight FROM inputs WHERE frame < ? ORDER BY 1, 2",
+_INPUTS = (
+    "SELECT frame, device, rssi_dbm, income_j, weight FROM inputs WHERE frame < ? ORDER BY 1, 2"
+)
+_ARRIVALS = (
     "SELECT device, frame, reading, arrival_us, deadline_us, digest FROM task_arrivals "
-    "WHERE frame < ? ORDER BY 1, 2, 3",
+    "WHERE frame < ? ORDER BY 1, 2, 3"
+)
+_KINDS = (
     "SELECT device, frame, kind, reading, result_bytes, cost FROM task_arrivals "
-    f"WHERE frame < ? AND kind != '{DEFAULT_KIND}' ORDER BY 1, 2, 3, 4",
+    f"WHERE frame < ? AND kind != '{DEFAULT_KIND}' ORDER BY 1, 2, 3, 4"
 )
-_DECISIONS = (
+_GRANTS = (
     "SELECT frame, device, offload, start_us, length_us, size_bytes FROM grants "
-    "WHERE frame < ? ORDER BY 1, 2",
-    "SELECT frame, device, seq, worker FROM placements WHERE frame < ? ORDER BY ticket",
-    "SELECT frame, device, shares, targets, clock_hz FROM grants "
-    "WHERE frame < ? AND COALESCE(shares, targets, clock_hz) NOT NULL ORDER BY 1, 2",
+    "WHERE frame < ? ORDER BY 1, 2"
 )
+_PLACEMENTS = "SELECT frame, device, seq, worker FROM placements WHERE frame < ? ORDER BY ticket"
+_ORDERS = (
+    "SELECT frame, device, shares, targets, clock_hz FROM grants "
+    "WHERE frame < ? AND COALESCE(shares, targets, clock_hz) NOT NULL ORDER BY 1, 2"
+)
+# Of whole numbers and members' names, msgspec writes the same JSON as Python, less the spaces.
+_ONLY_INTEGERS_AND_NAMES = _ARRIVALS, _GRANTS, _PLACEMENTS
 
 
 def workload_digest(reader: Reader) -> str:
-    return _digest(reader, _WORLD)
+    return _digest(reader, (_INPUTS, _ARRIVALS, _KINDS))
 
 
 def decision_digest(reader: Reader) -> str:
-    return _digest(reader, _DECISIONS)
+    return _digest(reader, (_GRANTS, _PLACEMENTS, _ORDERS))
 
 
 def _digest(reader: Reader, queries: tuple[str, ...]) -> str:
@@ -37,5 +47,8 @@ def _digest(reader: Reader, queries: tuple[str, ...]) -> str:
     for sql in queries:
         rows = reader.query(sql, (reader.frames,))
         while batch := list(islice(rows, 1024)):
-            digest.update(json.dumps(batch).encode())
+            if sql in _ONLY_INTEGERS_AND_NAMES:
+                digest.update(msgspec.json.encode(batch).replace(b",", b", "))
+            else:
+                digest.update(json.dumps(batch).encode())
     return digest.hexdigest()[:16]

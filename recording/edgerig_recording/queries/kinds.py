@@ -3,36 +3,39 @@
 from collections.abc import Iterator
 from typing import Any
 
+from edgerig_recording.queries.task_groups import task_groups
 from edgerig_recording.queries.totals import DONE
 from edgerig_recording.reader import Reader
 
-_DUE = "deadline_us <= :frames * :frame_us"
+# A label counts only if the task carried that very input, which a real board might not.
+_LABELLED = f"""
+SELECT t.kind, TOTAL({DONE}) AS labelled,
+    SUM({DONE} AND answer != '' AND label = answer + 0) AS correct
+FROM tasks t
+JOIN (SELECT kind, COUNT(*) AS inputs FROM labels GROUP BY 1) n ON n.kind = t.kind
+JOIN labels l ON l.kind = t.kind AND l.position = reading % inputs AND l.digest = t.digest
+GROUP BY 1
+"""
 
 
 def kind_sums(reader: Reader) -> dict[str, dict[str, Any]]:
-    """A label counts only if the task carried that very input, which a real board might not."""
     sql = f"""
-        SELECT t.kind, COUNT(*) AS tasks, SUM({DONE}) AS done,
-            SUM(outcome IN ('fog', 'cloud')) AS offloaded, TOTAL({_DUE}) AS due,
-            TOTAL({_DUE} AND arrival_us + response_us <= deadline_us) AS met,
-            TOTAL(response_us * ({DONE})) AS response_us,
-            TOTAL({DONE} AND label NOT NULL) AS labelled,
-            SUM(CASE WHEN label NOT NULL THEN {DONE} AND answer != '' AND label = answer + 0 END)
-                AS correct
-        FROM tasks t
-        LEFT JOIN (SELECT kind, COUNT(*) AS inputs FROM labels GROUP BY 1) n ON n.kind = t.kind
-        LEFT JOIN labels l
-            ON l.kind = t.kind AND l.position = reading % inputs AND l.digest = t.digest
-        GROUP BY 1"""
-    return {record.pop("kind"): record for record in reader.records(sql)}
+        SELECT kind, SUM(tasks) AS tasks, SUM(tasks * ({DONE})) AS done,
+            SUM(tasks * (outcome IN ('fog', 'cloud'))) AS offloaded, TOTAL(due) AS due,
+            TOTAL(met) AS met, TOTAL(response_us * ({DONE})) AS response_us,
+            0.0 AS labelled, NULL AS correct
+        FROM {task_groups(reader)} GROUP BY 1"""
+    sums = {record.pop("kind"): record for record in reader.records(sql)}
+    for record in reader.records(_LABELLED) if reader.row("SELECT 1 FROM labels") else ():
+        sums[record.pop("kind")].update(record)
+    return sums
 
 
 def kind_runners(reader: Reader) -> Iterator[tuple[str, str]]:
     """Each kind, with the hello or offer of each member that finished a task of it."""
-    return reader.query("""
-        SELECT kind, hello FROM devices
-        JOIN (SELECT DISTINCT kind, device, boot FROM tasks WHERE outcome = 'local')
-            USING (device, boot)
+    return reader.query(f"""
+        SELECT kind, hello FROM devices JOIN {task_groups(reader)} USING (device, boot)
+        WHERE outcome = 'local'
         UNION
         SELECT kind, offer FROM workers JOIN (
             SELECT DISTINCT kind, worker FROM placements JOIN completions USING (ticket)

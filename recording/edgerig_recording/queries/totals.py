@@ -1,12 +1,15 @@
 """Totals over the complete frames of a whole run."""
 
 import math
+from itertools import islice
 from typing import Any
 
+from edgerig_recording.queries.task_groups import task_groups
 from edgerig_recording.reader import Reader
 
 PLACES = ("local", "fog", "cloud")  # the outcomes of a finished task
 DONE = f"outcome IN {PLACES}"
+QUANTILES = (0.99, 0.5)  # highest first
 
 
 def faults_by_kind(reader: Reader) -> dict[str, int]:
@@ -15,9 +18,9 @@ def faults_by_kind(reader: Reader) -> dict[str, int]:
 
 def finished_tasks(reader: Reader) -> dict[str, Any]:
     return reader.record(f"""
-        SELECT COUNT(*) AS done, TOTAL(response_us) AS response_us,
-            TOTAL(8 * size_bytes * weight) AS weighted_bits
-        FROM tasks WHERE {DONE}""")
+        SELECT COALESCE(SUM(tasks), 0) AS done, TOTAL(response_us) AS response_us,
+            8 * TOTAL(weighted_bytes) AS weighted_bits
+        FROM {task_groups(reader)} WHERE {DONE}""")
 
 
 def decisions(reader: Reader, budget_us: int) -> dict[str, Any]:
@@ -61,15 +64,21 @@ def worker_energy(reader: Reader, place: str) -> dict[str, Any]:
     return reader.record(sql, place=place)
 
 
-def response_quantile_ms(reader: Reader, share: float, count: int) -> float | None:
-    return _quantile_ms(reader, f"SELECT response_us FROM tasks WHERE {DONE}", share, count)
+def response_quantiles_ms(reader: Reader, count: int) -> dict[float, float | None]:
+    return _quantiles_ms(reader, f"SELECT response_us FROM tasks WHERE {DONE}", count)
 
 
-def decision_quantile_ms(reader: Reader, share: float, count: int) -> float | None:
-    return _quantile_ms(reader, "SELECT decision_us FROM frames", share, count)
+def decision_quantiles_ms(reader: Reader, count: int) -> dict[float, float | None]:
+    return _quantiles_ms(reader, "SELECT decision_us FROM frames", count)
 
 
-def _quantile_ms(reader: Reader, sql: str, share: float, count: int) -> float | None:
-    """By nearest rank among `count` values, so the result is a value that was seen."""
-    above = count - math.ceil(share * count)
-    return reader.value(f"{sql} ORDER BY 1 DESC LIMIT 1 OFFSET {above}") / 1e3 if count else None
+def _quantiles_ms(reader: Reader, sql: str, count: int) -> dict[float, float | None]:
+    """By nearest rank among `count` values, so each is one that was seen. One sort gives all."""
+    quantiles: dict[float, float | None] = dict.fromkeys(QUANTILES)
+    slowest, rank = reader.query(f"{sql} ORDER BY 1 DESC"), count + 1
+    for share in QUANTILES if count else ():
+        wanted = math.ceil(share * count)
+        if wanted < rank:
+            (time_us,), rank = next(islice(slowest, rank - wanted - 1, None)), wanted
+        quantiles[share] = time_us / 1e3
+    return quantiles

@@ -11,7 +11,7 @@ from edgerig.analysis.metrics.catalogue import (
     by_kind,
     metric_named,
 )
-from edgerig.analysis.metrics.summary import summarise
+from edgerig.analysis.metrics.summary import figures_of
 from edgerig_recording.reader import Reader
 
 Row = dict[str, Any]  # by dotted key, such as tasks.created
@@ -47,7 +47,7 @@ def value_in(row: Row, metric: Metric) -> Any:
 
 
 def row_of(reader: Reader) -> Row:
-    summary = summarise(reader)
+    summary = figures_of(reader)
     del summary["recording"]
     if reader.meta["workload"].get("kinds"):
         summary[PER_KIND] = {

@@ -87,7 +87,7 @@ _DELIVERED = (
         MS,
         "The median of the response time, by nearest rank. Finished tasks only.",
         "lower",
-        formula=lambda run: run.response_ms(0.5),
+        formula=lambda run: run.response_ms[0.5],
     ),
     Metric(
         "response_ms_p99",
@@ -95,7 +95,7 @@ _DELIVERED = (
         MS,
         "The 99th percentile of the response time, by nearest rank. Finished tasks only.",
         "lower",
-        formula=lambda run: run.response_ms(0.99),
+        formula=lambda run: run.response_ms[0.99],
     ),
     Metric(
         "backlog_tasks_mean",
@@ -223,7 +223,7 @@ _HEALTH = (
         FINE_MS,
         "The policy's real computing time for a frame, on either clock.",
         "lower",
-        formula=lambda run: run.decision_ms(0.5),
+        formula=lambda run: run.decision_ms[0.5],
         real_time=True,
     ),
     Metric(
@@ -232,7 +232,7 @@ _HEALTH = (
         FINE_MS,
         "The 99th percentile of the policy's real computing time, by nearest rank.",
         "lower",
-        formula=lambda run: run.decision_ms(0.99),
+        formula=lambda run: run.decision_ms[0.99],
         real_time=True,
     ),
     Metric(

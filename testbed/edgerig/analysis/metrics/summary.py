@@ -17,12 +17,18 @@ from edgerig_recording.run_rows import SwapRow
 
 
 def summarise(reader: Reader) -> dict[str, Any]:
+    summary = figures_of(reader)
+    return summary | {"cautions": cautions(reader, summary)}
+
+
+def figures_of(reader: Reader) -> dict[str, Any]:
+    """The summary without its cautions."""
     meta, run = reader.meta, RunTotals(reader)
     sources = {
         name: one_source(input_sources(reader, name).values()) for name in ("rssi", "income")
     }
     sources["energy"] = one_source(each.energy.source for each in run.devices if each.energy.frames)
-    summary = {
+    return {
         "recording": str(reader.path),
         "status": meta["status"],
         "clock": meta["clock"],
@@ -47,7 +53,6 @@ def summarise(reader: Reader) -> dict[str, Any]:
         "workload_digest": workload_digest(reader),
         "decision_digest": decision_digest(reader),
     }
-    return summary | {"cautions": cautions(reader, summary)}
 
 
 def _metrics(run: RunTotals) -> dict[str, Any]:

@@ -47,10 +47,6 @@ class RunTotals(dict[str, Any]):
             self.update({f"{part}.{name}": value for name, value in values.items()})
         reported = any(each.energy.frames for each in self.devices)
         self["energy_j"] = self["energy.devices.active_j"] if reported else None
-
-    def response_ms(self, share: float) -> float | None:
-        """The time within which that share of the finished tasks was answered."""
-        return totals.response_quantile_ms(self.reader, share, self["done"])
-
-    def decision_ms(self, share: float) -> float | None:
-        return totals.decision_quantile_ms(self.reader, share, self["decisions"])
+        # By share: the time within which that share of the tasks, or of the decisions, ended.
+        self.response_ms = totals.response_quantiles_ms(reader, self["done"])
+        self.decision_ms = totals.decision_quantiles_ms(reader, self["decisions"])
