@@ -26,7 +26,7 @@ def mean_optimality(policy, problems=TEST):
 
 
 def some(problem, rows):
-    columns = {each.name: getattr(problem, each.name)[rows] for each in fields(Problem)[2:-1]}
+    columns = {each.name: getattr(problem, each.name)[rows] for each in fields(Problem)[2:-3]}
     return replace(problem, devices=tuple(problem.devices[row] for row in rows), **columns)
 
 

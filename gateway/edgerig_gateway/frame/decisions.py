@@ -39,7 +39,7 @@ class Decisions:
             reporters,
             self._rates.expected(reporters, scaler.forecast_for(frame, reporters)),
             [pool.members[node.name] for node in pool.usable(now_us)],
-            tuple(pool.members),
+            tuple(pool.members.values()),
             scaler.expected_tasks,
         )
         run = partial(decide, self._policy, situation, self._outcome(situation.seen))

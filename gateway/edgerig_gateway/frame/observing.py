@@ -3,6 +3,7 @@
 import math
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import repeat
 from typing import NamedTuple
 
 import numpy as np
@@ -66,15 +67,15 @@ def observe(
     sessions: Sequence[Session],
     expected: Mapping[str, Sequence[tuple[float, float]]],
     workers: Sequence[PooledWorker] = (),
-    worker_names: Collection[str] | None = None,
+    members: Sequence[PooledWorker] | None = None,
     forecast_tasks: float | None = None,
 ) -> Situation:
     """`sessions` are those that reported for `frame`: at least one.
 
     `expected` has each device's `expected_tasks` and `later_tasks`, kind by kind.
-    Without `worker_names`, the fog is unlimited.
+    `workers` are those of `members` that can take tasks. Without `members`, the fog is unlimited.
     """
-    fog = Fog(settings, frame, workers)
+    fog = Fog(settings, frame, members or ())
     reports = [(each, each.state) for each in sessions if each.state]
     devices = tuple(session.name for session, _ in reports)
     own_kinds = [() if _is_idle(settings, session) else session.kinds for session, _ in reports]
@@ -105,7 +106,7 @@ def observe(
     kinds = [met.get(name) for name in names]
     access_points = tuple(session.access_point for session, _ in reports)
     room = Room(math.inf, by_kind.task_fog_s)
-    if worker_names is not None:
+    if members is not None:
         room = fog.room(kinds, by_kind, access_points, on_arrival)
     by_kind.task_fog_s[:] = room.task_s
     capacity = Capacity(
@@ -150,15 +151,18 @@ def observe(
             frame_s=settings.frame_s,
             airtime=airtime,
             channels=channels,
-            weight=sent.mix.weight,
+            weight=sent.weight,
             backlog_bits=sent.mix.bits,
             # The problem has one weight for each device, so local bits count by their own weight.
-            local_bps=kept.bps * (kept.weight / sent.mix.weight),
+            local_bps=kept.bps * (kept.weight / sent.weight),
             link_bps=sent.link_bps,
+            fog_room_s=room.room_s,
+            fog_s_per_bit=sent.fog_s_per_bit,
             **{name: claims[name] for name in ("gain", "energy_j", "radio_w")},
         ),
     )
-    return Situation(seen, capacity, kept, sent, on_arrival, columns, worker_names or ())
+    worker_names = tuple(each.node.name for each in fog.members)
+    return Situation(seen, capacity, kept, sent, on_arrival, columns, worker_names)
 
 
 def _is_idle(settings: GatewaySettings, session: Session) -> bool:
@@ -258,12 +262,19 @@ def _worker_load(worker: PooledWorker, kinds: Sequence[TaskKind | None]) -> Work
 
 def problem_rows(seen: Observation) -> list[ProblemRow]:
     problem = seen.problem
+    assert problem.fog_s_per_bps is not None
     columns = problem.weight, seen.gain, seen.energy_j, seen.demand_bits, problem.local_bps
     more = seen.link_bps, seen.radio_w, seen.by_kind.expected_tasks.sum(axis=1)
     rows = np.column_stack((*columns, *more)).tolist()
     poor = _short_of_energy(seen).tolist()
+    kinds = seen.by_kind
+    in_time = (kinds.task_fog_s < math.inf) & (kinds.queue_tasks + kinds.expected_tasks > 0)
+    too_late = (seen.demand_bits > 0) & ~in_time.any(axis=1)
+    per_bit = (problem.fog_s_per_bps / seen.frame_s).tolist()
+    fog_s = [None if late else each for late, each in zip(too_late.tolist(), per_bit, strict=True)]
+    last = list(zip(fog_s, repeat(seen.fog_room_s), poor))
     return [
-        ProblemRow._make((seen.frame, seen.devices[at], *rows[at], number, airtime, poor[at]))
+        ProblemRow._make((seen.frame, seen.devices[at], *rows[at], number, airtime, *last[at]))
         for number, airtime, members in seen.channels
         for at in members.tolist()
     ]

@@ -28,6 +28,28 @@ def fog_misses(reader: Reader) -> Iterator[tuple[str, int, float]]:
     return reader.query(sql, (reader.frames,))
 
 
+def kept_from_fog(reader: Reader) -> Iterator[tuple[str, int]]:
+    """Each cause, as in `fog_misses`, and the tasks that devices dropped with it in their way."""
+    # A fog is full if it lacks room for what devices cannot compute, and the plan takes most of
+    # that room. Devices offload all or nothing, so even the best plan may leave some.
+    sql = """
+        WITH filled AS (
+            SELECT frame FROM problems JOIN grants g USING (frame, device) GROUP BY frame
+            HAVING TOTAL(fog_s_per_bit * MAX(demand_bits - local_bps * ?1, 0)) > MAX(fog_room_s)
+                AND TOTAL(fog_s_per_bit * MIN(demand_bits, g.link_bps * g.airtime * ?1))
+                    >= 0.7 * MAX(fog_room_s)
+        )
+        SELECT CASE
+            WHEN fog_s_per_bit NOT NULL THEN 'full'
+            WHEN frame IN (SELECT frame FROM worker_frames WHERE state = 'awake') THEN 'slow'
+            ELSE 'absent' END, COUNT(*)
+        FROM tasks JOIN problems USING (frame, device)
+        WHERE outcome IN ('deadline', 'backlog_full')
+            AND (fog_s_per_bit IS NULL AND link_bps > 0 OR frame IN filled)
+        GROUP BY 1"""
+    return reader.query(sql, (reader.frame_us / 1e6,))
+
+
 def dropped_for_energy(reader: Reader) -> Any:
     """The dropped tasks, and the count, of devices that mostly could not pay to send half their
     backlog. Short of that, energy and airtime limit a weak link together."""

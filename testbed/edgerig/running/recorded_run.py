@@ -7,14 +7,16 @@ from pathlib import Path
 from typing import Any, cast
 
 import cattrs
+import numpy as np
 
 from edgerig.running.assembly import PRETRAINED, plugins_of
 from edgerig.scenario.definition import Scenario
 from edgerig.scenario.loading import load_scenario
 from edgerig_gateway.devices.session import Session
 from edgerig_gateway.frame.observing import observe
-from edgerig_gateway.offloading.contract import Problem
+from edgerig_gateway.offloading.contract import Problem, SharedChannel
 from edgerig_gateway.offloading.problems import linear_problem
+from edgerig_gateway.offloading.solver import channel_problems
 from edgerig_gateway.settings import GatewaySettings
 from edgerig_protocol import wire
 from edgerig_protocol.errors import InputError
@@ -100,19 +102,36 @@ def recorded_models(reader: Reader, digests: Mapping[str, str] | None = None) ->
 
 
 def recorded_problems(path: str | os.PathLike[str]) -> Iterator[Problem]:
-    """The offloading problem of each decided frame and channel of a recording, in order."""
+    """The offloading problem of each decided frame and channel of a recording, in order.
+
+    Channels that compete for the fog each have their part of its room.
+    """
+    for problem in recorded_frames(path):
+        yield from channel_problems(problem)
+
+
+def recorded_frames(path: str | os.PathLike[str]) -> Iterator[Problem]:
+    """The offloading problem of each decided frame, with all its channels."""
     with Reader(path) as reader:
         if "migrated_from" in reader.meta:
             yield from _problems_from_reports(reader)
             return
-        for _, rows in groupby(reruns.problem_rows(reader), key=lambda r: (r.frame, r.channel)):
+        for _, rows in groupby(reruns.problem_rows(reader), key=lambda row: row.frame):
             columns = zip(*rows, strict=True)
             given = dict(zip(ProblemRow._fields, columns, strict=True))
             same = "weight", "gain", "energy_j", "local_bps", "link_bps", "radio_w"
+            numbers = np.array(given["channel"])
+            airtimes = dict(zip(given["channel"], given["airtime"], strict=True))
             yield linear_problem(
                 devices=given["device"],
                 frame_s=reader.frame_us / 1e6,
-                airtime=given["airtime"][0],
+                airtime=min(airtimes.values()),
+                channels=[
+                    SharedChannel(number, airtime, np.flatnonzero(numbers == number))
+                    for number, airtime in airtimes.items()
+                ],
+                fog_room_s=given["fog_room_s"][0],
+                fog_s_per_bit=[np.inf if each is None else each for each in given["fog_s_per_bit"]],
                 backlog_bits=given["demand_bits"],
                 **{name: given[name] for name in same},
             )

@@ -26,22 +26,30 @@ def _dropped_on_devices(s: Summary) -> int:
 
 
 def _in_the_fog(reader: Reader, s: Summary) -> Iterator[str]:
-    for cause, count, left_us in causes.fog_misses(reader):
-        if not _many(count, s):
+    sent = {cause: (count, left_us) for cause, count, left_us in causes.fog_misses(reader)}
+    kept = dict(causes.kept_from_fog(reader))
+    for cause in sorted(sent.keys() | kept.keys()):
+        (count, left_us), held = sent.get(cause, (0, 0.0)), kept.get(cause, 0)
+        if not _many(count + held, s):
             continue
-        tasks = f"{count:,} of {s['fog']['offloaded']:,} offloaded tasks"
+        tasks = f"{count + held:,} of {s['tasks']['created']:,} tasks"
         if cause == "absent":
             yield f"There was no worker for {tasks}: none had joined, or all were down or parked."
         elif cause == "full":
             yield (
-                f"The fog was full: {tasks} found no room, or waited too long in a queue. "
-                "Policies do not look at the fog, so optimality does not show this. Add workers."
+                f"The fog was full: {held:,} tasks were dropped on devices while it had no room "
+                f"for them, and {count:,} that were sent found no room or waited too long. "
+                "Add workers."
             )
         else:
+            left = (
+                f"; those sent came with {left_us / count / 1e3:,.0f} ms left on average"
+                if count
+                else ""
+            )
             yield (
-                f"Even an idle worker was too slow for {tasks}, which came with "
-                f"{left_us / count / 1e3:,.0f} ms left on average. Use faster workers, or raise "
-                "tasks.deadline_s, or the kind's."
+                f"Even an idle worker was too slow for {tasks}{left}. Use faster workers, or "
+                "raise tasks.deadline_s, or the kind's."
             )
 
 
