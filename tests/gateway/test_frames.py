@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from fog_samples import offer
 from rig_parts import BOARD, SECOND, SOURCES, Bench
 
 from edgerig.plugins.dispatchers import make_dispatcher
@@ -24,10 +25,10 @@ from edgerig_protocol.messages import (
     Log,
     Rejoin,
     Report,
-    Result,
     State,
     Stop,
     Welcome,
+    Work,
 )
 from edgerig_recording.device_rows import ArrivalRow, EndRow, GrantRow
 from edgerig_recording.run_rows import FaultRow, FrameRow
@@ -49,12 +50,14 @@ HELLO = Hello(1, BOARD, SOURCES, 1, 1000, 1, 2 * SECOND)
 
 
 class Rig(Bench):
-    def __init__(self, policy=None, names="ab", **settings):
+    def __init__(self, policy=None, names="ab", worker=False, **settings):
         policy = policy or make_policy("all-offload")
         fog_queue = FogQueueSettings(1_000, 16, 1.0, 1.0)
         parts = Algorithms(policy, make_dispatcher("round-robin"), fog_queue, None, "", {})
         self.gateway, self.committed = Gateway(replace(SETTINGS, **settings), parts), []
         super().__init__(RecordedGateway(self.gateway, self.committed.extend))
+        if worker:  # without one, sending is worth nothing and gets no airtime
+            self.tell(replace(offer(speed=1000), period_us=60 * SECOND), "fog", "worker")
         for name in names:
             self.tell(HELLO, name)
 
@@ -91,7 +94,7 @@ def test_a_fleet_that_does_not_join_is_reported():
 
 
 def test_it_decides_as_soon_as_all_have_reported_and_puts_urgent_slots_first():
-    rig = Rig()
+    rig = Rig(worker=True)
     rig.at(0.01)
     rig.report("a", log(0, tasks=2))
     rig.report("b", log(0, tasks=1, weight=1.0))
@@ -102,7 +105,7 @@ def test_it_decides_as_soon_as_all_have_reported_and_puts_urgent_slots_first():
 
 
 def test_control_traffic_comes_off_the_airtime():
-    rig = Rig()
+    rig = Rig(worker=True)
     rig.at(0.01)
     for name in "ab":
         rig.report(name, log(0, tasks=16))
@@ -135,7 +138,7 @@ def test_a_log_is_acknowledged_only_after_its_commit():
 
 
 def test_a_device_with_no_rssi_is_given_no_airtime():
-    rig = Rig()
+    rig = Rig(worker=True)
     rig.at(0.01)
     rig.report("a", log(0, tasks=2, rssi_dbm=None))
     rig.at(0.21)
@@ -143,7 +146,7 @@ def test_a_device_with_no_rssi_is_given_no_airtime():
 
 
 def test_a_claim_beyond_the_devices_own_ledger_takes_no_airtime():
-    rig = Rig()
+    rig = Rig(worker=True)
     rig.at(0.01)
     rig.report("a", log(0, tasks=1, backlog_bytes=200_000_000, budget_j=1e9, weight=1.0))
     rig.report("b", log(0, tasks=5))
@@ -153,14 +156,14 @@ def test_a_claim_beyond_the_devices_own_ledger_takes_no_airtime():
 
 
 def test_bytes_beyond_a_grant_are_not_taken():
-    rig = Rig()
+    rig = Rig(worker=True)
     rig.at(0.01)
     rig.report("a", log(0, tasks=1))
     rig.at(0.31)
     for seq in (0, 0, 1):
         rig.tell(Chunk(1, seq, 0, SECOND, bytes(1000)), "a")
     rig.at(1.31)
-    assert rig.all(Result) == [Result(1, 0, "no_worker")]
+    assert len(rig.all(Work)) == 1
     assert ("a", "outside_slot") in rig.faults()
 
 

@@ -49,6 +49,8 @@ class Fog:
     settings: GatewaySettings
     frame: int
     members: Sequence[PooledWorker]  # parked and dead ones too
+    # Every device had lost the gateway too, so workers that fell silent are probably coming back.
+    after_outage: bool = False
 
     @property
     def reference(self) -> Board | None:
@@ -62,7 +64,7 @@ class Fog:
         on_arrival: Bools,
     ) -> Room:
         """`table.task_fog_s` has each task's reference seconds, whether it is in time or not."""
-        workers = [each for each in self.members if each.state != "dead"]
+        workers = [each for each in self.members if each.state != "dead" or self.after_outage]
         if not (workers and self.reference):
             return Room(0.0, np.where(table.present, np.inf, 0.0))
         usual_s = [max(run_s(self.reference, kind.cost), _LEAST_S) if kind else 1 for kind in kinds]
@@ -81,6 +83,8 @@ class Fog:
         return Room(self._room_s(workers, runs_s, streams), task_s)
 
     def _is_retried(self, worker: PooledWorker) -> bool:
+        if all(each.measured_us == -math.inf for each in self.members):
+            return True
         stale_us = (self.frame - RETRY_FRAMES // 2) * self.settings.frame_us
         return self.frame % RETRY_FRAMES == 0 and worker.measured_us < stale_us
 

@@ -75,7 +75,7 @@ def observe(
     `expected` has each device's `expected_tasks` and `later_tasks`, kind by kind.
     `workers` are those of `members` that can take tasks. Without `members`, the fog is unlimited.
     """
-    fog = Fog(settings, frame, members or ())
+    fog = Fog(settings, frame, members or (), all(_mode(each) == "fallback" for each in sessions))
     reports = [(each, each.state) for each in sessions if each.state]
     devices = tuple(session.name for session, _ in reports)
     own_kinds = [() if _is_idle(settings, session) else session.kinds for session, _ in reports]
@@ -140,7 +140,7 @@ def observe(
         link_bps=sent.link_bps,
         local_bps=kept.most_bps,
         local_j_per_bit=kept.j_per_bit,
-        last_offloaded=np.array([_offloaded(session) for session, _ in reports]),
+        last_offloaded=np.array([_mode(session) == "offload" for session, _ in reports]),
         kinds=names,
         by_kind=by_kind,
         workers=tuple(_worker_load(each, kinds) for each in workers),
@@ -172,8 +172,9 @@ def _is_idle(settings: GatewaySettings, session: Session) -> bool:
     )
 
 
-def _offloaded(session: Session) -> bool:
-    return bool(session.newest and session.newest.spent and session.newest.spent.mode == "offload")
+def _mode(session: Session) -> str | None:
+    """In the frame before."""
+    return session.newest.spent.mode if session.newest and session.newest.spent else None
 
 
 def _device_inputs(settings: GatewaySettings, session: Session, state: State) -> _DeviceInputs:
