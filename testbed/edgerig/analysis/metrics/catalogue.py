@@ -404,6 +404,7 @@ def metric_named(key: str) -> Metric:
         )
     if metric := (METRICS | BOUND_METRICS).get(key.lower()):
         return metric
-    guess = nearest(key.lower(), METRICS | BOUND_METRICS)
+    by_label = {metric.label.lower().replace(" ", "_"): name for name, metric in METRICS.items()}
+    guess = by_label.get(key.lower()) or nearest(key.lower(), METRICS | BOUND_METRICS)
     hint = f"did you mean {guess!r}?" if guess else f"choose from {', '.join(METRICS)}"
     raise InputError(f"unknown metric {key!r}; {hint}")
