@@ -134,8 +134,8 @@ _FORECASTERS = {
         _FORECAST + "WindowForecaster", "The mean arrivals of `forecast.history` windows"
     ),
     "model": Method(
-        _FORECAST + "ModelForecaster",
-        "The CNN-BiLSTM's forecast. The shipped model was trained on the **synthetic** workload",
+        "edgerig_gateway.forecast.model_forecaster:ModelForecaster",
+        "A CNN-BiLSTM, for each device and kind. The shipped one was trained on real arrivals",
     ),
     "oracle": Method(
         "edgerig.plugins.forecasters:Oracle", "The arrivals that will really come, from the trace"
@@ -144,7 +144,7 @@ _FORECASTERS = {
 
 POLICIES = Registry("policy", "irao", _POLICIES)
 DISPATCHERS = Registry("dispatcher", "automata", _DISPATCHERS)
-FORECASTERS = Registry("forecast.method", "reactive", _FORECASTERS)
+FORECASTERS = Registry("forecast.method", "model", _FORECASTERS)
 
 
 def check_fleet(policy: str, devices: int) -> None:

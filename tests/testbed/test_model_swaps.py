@@ -11,7 +11,7 @@ import edgerig
 from edgerig.running.prepared import prepare
 from edgerig.running.virtual_run import run_virtual
 from edgerig.scenario.loading import load_scenario
-from edgerig_gateway.forecast.model import shipped_forecast_path
+from edgerig_gateway.forecast.model_forecaster import shipped_forecast_path
 from edgerig_gateway.models import shipped_model_path
 from edgerig_gateway.models.swaps import digest_of
 from edgerig_protocol.machine import Peer, Received, Send, SetTimer, Started, Timer
@@ -94,9 +94,8 @@ def test_force_does_not_get_a_bad_file_in(tmp_path, content, is_forecast, reason
 
 @pytest.mark.wall
 def test_run_train_push_and_replay_over_mqtt_with_a_device_killed(cli, spawn, tmp_path):
-    """A frame plays a whole window of the forecast, so that 60 frames are enough to train on.
+    """The tasks are light, to spare the machine, so only a small income gives a reason to offload.
 
-    The tasks are light, to spare the machine, so only a small income gives a reason to offload.
     The signals are strong, so that no fade silences a second device.
     """
     (tmp_path / "s.toml").write_text(

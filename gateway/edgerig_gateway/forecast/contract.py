@@ -8,6 +8,7 @@ from edgerig_gateway.offloading.contract import LATER_FRAMES
 from edgerig_protocol.messages import Offer
 from edgerig_protocol.tasks import DEFAULT_KIND, TaskCost, repeats_cost
 
+MODEL_KIND = "forecast"  # on the card of a model file
 # The frame in which a forecast is made, the next one, and the later frames of that one's plan.
 PLANNED_FRAMES = 2 + LATER_FRAMES
 

@@ -20,6 +20,7 @@ from edgerig_protocol.tasks import TaskCost, run_s
 
 MOST_RESERVED_SHARE = 0.5
 _SHARE_FRAMES = 20  # over which the share of tasks that is offloaded is averaged
+_ERROR_FRAMES = 64  # whose errors set the margin
 # A parked worker must be this much quicker to displace one that is awake, or noise in measured
 # speeds would swap equal workers for ever.
 _DISPLACING_SPEEDUP = 1.5
@@ -66,6 +67,32 @@ def reserved_share(awake: Sequence[FogWorker], tasks: float, urgent_tasks: float
     return math.floor(share * min(rooms)) / min(rooms)
 
 
+class ErrorMargin:
+    """How many tasks more than forecast to provide for: a quantile of the latest errors.
+
+    A forecast is a mean, and a worker too few costs much more than a worker too many.
+    """
+
+    def __init__(self, quantile: float) -> None:
+        self._quantile = quantile
+        self._waiting: deque[tuple[int, float]] = deque()  # forecasts, with the frame that tells
+        self._errors: deque[float] = deque(maxlen=_ERROR_FRAMES)
+
+    def after(self, demand: Demand, came: float, forecast: float | None, lead: int) -> float:
+        """`came` is from this frame's reports, and `forecast` is for the frame `lead` ahead."""
+        waiting = self._waiting
+        while len(waiting) > 1 and waiting[1][0] <= demand.frame:
+            waiting.popleft()
+        if waiting:  # at first none is due yet, and the oldest stands in
+            self._errors.append(came - waiting[0][1])
+        if forecast is None or not self._quantile:
+            waiting.clear()
+            return 0.0
+        waiting.append((demand.frame + lead + _start_on_arrival(demand), forecast))
+        errors = sorted(self._errors) or [0.0]
+        return max(0.0, errors[math.ceil(self._quantile * len(errors)) - 1])
+
+
 class FogProvisioner:
     """Plans the frame that a worker woken now would first serve.
 
@@ -73,8 +100,11 @@ class FogProvisioner:
     none yet, it reacts: it plans for the load that has just been granted, and reserves nothing.
     """
 
-    def __init__(self, forecast: Forecast | None, utilisation: float) -> None:
+    def __init__(
+        self, forecast: Forecast | None, utilisation: float, error_quantile: float = 0
+    ) -> None:
         self._forecast, self._utilisation = forecast, utilisation
+        self._margin = ErrorMargin(error_quantile)
         self._plans: deque[float] = deque()  # fog tasks, for each frame up to the one planned
         # Each frame's tasks that arrived, and that were granted, as (all, urgent).
         self._arrived: deque[Floats] = deque(maxlen=_SHARE_FRAMES)
@@ -93,7 +123,8 @@ class FogProvisioner:
         else:
             expected = _totals(demand, _starting_at_lead(demand, forecast))
             (tasks, urgent_tasks), load = expected.tolist(), expected * self._offloaded_shares()
-        self._plans.append(float(load[0]))
+        margin = self._margin.after(demand, self._arrived[-1][0], tasks if forecast else None, lead)
+        self._plans.append(float(load[0] + margin * self._offloaded_shares()[0]))
         while len(self._plans) > lead:
             self._plans.popleft()
 
@@ -109,6 +140,8 @@ class FogProvisioner:
         reserved = reserved_share(list(awake.values()), float(load[0]), float(load[1]))
         if demand.frame % (_RECHECK_EVERY_FRAMES + lead) < _RECHECK_FRAMES + lead:
             awake |= {worker.name: worker for worker in _fallen(demand.fog, list(awake.values()))}
+        if forecast is None and demand.frame == 0 and _start_on_arrival(demand):
+            awake = {worker.name: worker for worker in demand.fog}  # no task has been seen yet
         return Provision(
             demand.frame + lead, tasks, urgent_tasks, frozenset(awake), reserved, forecast
         )
@@ -117,6 +150,10 @@ class FogProvisioner:
         """A forecast is of arrivals, and the policy sends only some of those to the fog."""
         arrived, granted = np.sum(self._arrived, axis=0), np.sum(self._granted, axis=0)
         return np.asarray(np.where(arrived > 0, np.minimum(granted / np.maximum(arrived, 1), 1), 1))
+
+
+def _start_on_arrival(demand: Demand) -> bool:
+    return any(device.starts_on_arrival for device in demand.devices)
 
 
 def _starting_at_lead(demand: Demand, forecast: ArrivalForecast) -> Floats:

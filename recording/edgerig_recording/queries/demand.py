@@ -18,6 +18,6 @@ def heard_stretches(reader: Reader) -> list[tuple[str, int, int, int]]:
 
 def arrivals(reader: Reader, device: str, boot: int, first: int, last: int) -> list[Any]:
     sql = """
-        SELECT arrival_us, size_bytes, weight FROM task_arrivals
+        SELECT arrival_us, size_bytes, weight, kind FROM task_arrivals
         WHERE device = ? AND boot = ? AND frame BETWEEN ? AND ? ORDER BY arrival_us"""
     return list(reader.query(sql, (device, boot, first, last)))

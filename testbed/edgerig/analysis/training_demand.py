@@ -9,6 +9,7 @@ import numpy as np
 from edgerig.running.recorded_run import hello_of
 from edgerig.scenario.definition import Scenario
 from edgerig_datasets.intel import read_intel
+from edgerig_datasets.request_logs import read_request_logs
 from edgerig_datasets.synthetic import synthetic_mote
 from edgerig_datasets.workload import DAY_S, Workload
 from edgerig_protocol.errors import InputError
@@ -43,7 +44,13 @@ def from_workload(workload: Workload) -> Demand:
     return Demand(workload.label, tuple(series))
 
 
-def from_recordings(paths: Sequence[Path]) -> Demand:
+def from_request_log(path: Path) -> Demand:
+    """A file of arrivals from `edgerig data import`."""
+    logs = read_request_logs(path).values()
+    return Demand(path.name, tuple(Series(log.times_s, 1, False, 0.0, log.lap_s) for log in logs))
+
+
+def from_recordings(paths: Sequence[Path], by_kind: bool = False) -> Demand:
     """Runs on their trace's clock, with each stretch of each mote once.
 
     A trace loops, and runs may play the same stretch of it. A second copy would put the answers
@@ -52,45 +59,50 @@ def from_recordings(paths: Sequence[Path]) -> Demand:
     series: list[Series] = []
     taken: dict[object, list[tuple[float, float]]] = {}
     workloads, speedup = set(), None
+    frame_s = None
     for path in paths:
         with Reader(path) as reader:
             workload, speedup = reader.meta["workload"], _speedup(reader)
+            frame_s = speedup * reader.frame_us / 1e6
             workloads.add(workload["label"])
             # A synthetic mote is another for each seed.
             trace = workload["period_s"], reader.meta["seed"] if workload["synthetic"] else None
-            for mote, whole in _recorded(reader):
-                spans = taken.setdefault((trace, mote), [])
+            for mote, whole in _recorded(reader, by_kind):
+                spans = taken.setdefault((trace, mote, whole.kind), [])
                 series += _not_yet_taken(whole, spans, workload["period_s"])
     if not series:
         raise InputError(f"{paths[0]} holds no task; give a recording of a run that made some")
     names = paths[0].name if len(paths) == 1 else f"{len(paths)} recordings"
-    return Demand(f"{names} ({', '.join(sorted(workloads))})", tuple(series), speedup)
+    return Demand(f"{names} ({', '.join(sorted(workloads))})", tuple(series), speedup, frame_s)
 
 
 def _speedup(reader: Reader) -> float:
     return float(reader.meta["scenario"]["workload"]["speedup"])
 
 
-def _recorded(reader: Reader) -> Iterator[tuple[int, Series]]:
+def _recorded(reader: Reader, by_kind: bool) -> Iterator[tuple[int, Series]]:
     speedup, frame_us = _speedup(reader), reader.frame_us
     # The trace's `start_s` is one frame before frame 0.
     origin_s = reader.meta["workload"]["start_s"] + frame_us / 1e6 * speedup
     boots = {(row.device, row.boot): hello_of(row.hello) for row in reader.rows(DeviceRow)}
     for device, boot, first, last in heard_stretches(reader):
-        rows = np.array(arrivals(reader, device, boot, first, last))
-        if not len(rows):
+        found = arrivals(reader, device, boot, first, last)
+        if not found:
             continue
-        # A forecaster sees a device's tasks together, at their mean size.
+        rows, kinds = np.array([row[:3] for row in found]), np.array([row[3] for row in found])
+        # A class model sees a device's tasks together, at their mean size.
         hello, size_bytes, weight = boots[device, boot], round(rows[:, 1].mean()), rows[:, 2].mean()
         lead = int(hello.start == "arrival")  # its frames hold their own arrivals
         start_s, end_s = (
             origin_s + frame * frame_us / 1e6 * speedup for frame in (first - 1 + lead, last + lead)
         )
         times_s = origin_s + rows[:, 0] / 1e6 * speedup
-        yield (
-            hello.mote,
-            Series(times_s, 8 * size_bytes * hello.repeat, weight >= 1, start_s, end_s),
-        )
+        whole = Series(times_s, 8 * size_bytes * hello.repeat, weight >= 1, start_s, end_s)
+        if by_kind:
+            for kind in np.unique(kinds).tolist():
+                yield hello.mote, replace(whole, times_s=times_s[kinds == kind], kind=kind)
+        else:
+            yield hello.mote, whole
 
 
 def _not_yet_taken(

@@ -11,9 +11,15 @@ from numpy.typing import ArrayLike
 from edgerig.plugins.options import make_with_options, refuse_unknown, typed_options
 from edgerig.scenario.definition import Scenario
 from edgerig_agent.feed import Feed
-from edgerig_gateway.forecast.contract import ArrivalForecast, Demand, DeviceDemand, Provisioner
+from edgerig_gateway.forecast.contract import (
+    MODEL_KIND,
+    ArrivalForecast,
+    Demand,
+    DeviceDemand,
+    Provisioner,
+)
 from edgerig_gateway.forecast.methods import WindowForecaster
-from edgerig_gateway.forecast.model import KIND, shipped_forecast_path
+from edgerig_gateway.forecast.model_forecaster import shipped_forecast_path
 from edgerig_gateway.forecast.provisioning import FogProvisioner
 from edgerig_gateway.forecast.requests import TASKS, Floats, Labels
 from edgerig_gateway.models.file import ModelFile, read_model
@@ -99,8 +105,8 @@ def make_provisioner(
     if method == "model":
         path = Path(keys.model).expanduser() if keys.model else shipped_forecast_path()
         offered = {"speedup": speedup, "frame_s": scenario.frame_s}
-        forecaster = FORECASTERS.make(method, offered, model=model or read_model(path, KIND))
-        return FogProvisioner(forecaster, keys.utilisation), forecaster
+        forecaster = FORECASTERS.make(method, offered, model=model or read_model(path, MODEL_KIND))
+        return FogProvisioner(forecaster, keys.utilisation, keys.error_quantile), forecaster
     if keys.model and not model:
         raise InputError(
             f"forecast.method {keys.method!r} uses no model; set forecast.method = model, or leave "
@@ -119,4 +125,4 @@ def make_provisioner(
         forecaster = FORECASTERS.make(
             method, {"window_us": window_us, "windows": keys.history, "feeds": feeds}, **options
         )
-    return FogProvisioner(forecaster, keys.utilisation), None
+    return FogProvisioner(forecaster, keys.utilisation, keys.error_quantile), None

@@ -78,7 +78,7 @@ class ForecastKeys(Section):
     model: str | None = Field(
         None,
         description="For the method model: a file from `edgerig train forecast`. By default the "
-        "shipped one, which was trained on the synthetic workload.",
+        "shipped one, which was trained on real arrivals.",
         examples=["demand.tflite"],
     )
     utilisation: float = Field(
@@ -87,12 +87,19 @@ class ForecastKeys(Section):
         le=1,
         description="Target load of the awake workers. It is low because tasks come in bursts.",
     )
+    error_quantile: float = Field(
+        0.75,
+        ge=0,
+        le=1,
+        description="Workers are woken for the forecast plus this quantile of its recent errors. 0 "
+        "adds nothing. reactive makes no forecast, so it adds nothing either.",
+    )
     window_s: float = Field(
         300,
         ge=0.001,
         le=1e7,
-        description="Length of one forecast step, in seconds of the data. It is at least one frame."
-        " A trained model brings its own.",
+        description="Length of one step of persistence, moving-average and your forecaster, in "
+        "seconds of the data. It is at least one frame.",
     )
     history: int = Field(
         16,

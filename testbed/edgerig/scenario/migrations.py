@@ -12,6 +12,7 @@ FORMER_DEFAULTS: dict[int, dict[str, Any]] = {
         "tasks": {"start": "frame", "repeat": 10},
         "channel": {"link": "shannon", "access": "slots"},  # the default airtime follows the link
         "energy": {"income_w": 0.025, "capacity_j": 0.125},
+        "forecast": {"method": "reactive", "error_quantile": 0},
         "model": SHANNON_DEFAULTS,
     },
     2: {},

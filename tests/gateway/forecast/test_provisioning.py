@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from fog_demand import demand, evenly, fog_worker
@@ -23,9 +25,10 @@ class Known:
         return ArrivalForecast(np.tile(tasks, (len(demand.devices), 1)).astype(float))
 
 
-def serving(forecast, tasks, frames=12):
+def serving(forecast, tasks, frames=12, quantile=0):
     """How many workers can take tasks in each frame, if each needs two frames to wake."""
-    planner, ready_at, counts = FogProvisioner(forecast, UTILISATION), dict.fromkeys(NAMES, 0), []
+    planner = FogProvisioner(forecast, UTILISATION, quantile)
+    ready_at, counts = dict.fromkeys(NAMES, 0), []
     for frame in range(frames):
         states = {name: "awake" if at <= frame else "waking" for name, at in ready_at.items()}
         fog = [fog_worker(name, state=states.get(name, "parked")) for name in NAMES]
@@ -49,6 +52,29 @@ def test_reacting_is_late_by_the_time_to_wake():
 
 def test_workers_that_have_work_now_are_kept_whatever_the_forecast():
     assert serving(Known(lambda _: 0), lambda _: 140, frames=3) == [3, 3, 3]
+
+
+def test_a_forecast_that_is_often_too_low_gets_a_margin_and_an_exact_one_gets_none():
+    def flickering(frame):
+        return 140 if frame % 4 == 0 else 20
+
+    mean = Known(lambda _: 50)
+    assert serving(mean, flickering, frames=20)[8:] == [1] * 12
+    assert serving(mean, flickering, frames=20, quantile=0.9)[8:] == [3] * 12
+    assert serving(mean, flickering, frames=40, quantile=0.5)[20:] == [1] * 20
+
+    def late_burst(frame):
+        return burst(frame - 4)
+
+    exact = Known(late_burst)
+    assert serving(exact, late_burst, 16, quantile=0.9) == serving(exact, late_burst, 16)
+
+
+def test_no_worker_is_parked_before_any_arrival_could_be_seen():
+    first = demand(0, {"a": []}, fog=[fog_worker(name) for name in NAMES])
+    first = replace(first, devices=(first.devices[0]._replace(starts_on_arrival=True),))
+    planner = FogProvisioner(None, UTILISATION)
+    assert [len(planner.provide(replace(first, frame=f)).awake) for f in (0, 1)] == [4, 1]
 
 
 def test_only_the_share_that_is_offloaded_is_provided_for():

@@ -34,7 +34,7 @@ def watched(tmp_path, kinds, method, start, frames):
 
 
 @pytest.mark.parametrize("start", ["arrival", "frame"])
-@pytest.mark.parametrize("method", ["none", "reactive", "moving-average"])
+@pytest.mark.parametrize("method", ["none", "reactive", "moving-average", "model"])
 def test_steady_kinds_are_expected_at_their_rates_from_the_first_frame(tmp_path, method, start):
     rates = np.array([[2, 0], [2, 5]])
     tables, _ = watched(tmp_path, STEADY, method, start, 8)

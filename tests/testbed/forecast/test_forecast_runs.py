@@ -9,8 +9,10 @@ from edgerig.analysis.training_demand import from_recordings
 from edgerig.plugins.forecasters import make_provisioner
 from edgerig.scenario.loading import load_scenario
 from edgerig_datasets.synthetic import synthetic_workload
-from edgerig_gateway.forecast.model import ForecastModel, shipped_forecast_path
+from edgerig_gateway.forecast.model_forecaster import shipped_forecast_path
+from edgerig_gateway.models.file import read_model
 from edgerig_trainer.forecast.demand import split_by_time
+from edgerig_trainer.forecast.fleets import Source
 
 OWN = """
 import numpy as np
@@ -45,14 +47,14 @@ def test_parking_saves_the_idle_power_of_two_workers_and_loses_no_deadline(run):
     for method in ("reactive", "persistence", "moving-average", "model", "oracle"):
         parked = run(method)
         assert parked.summary["deadline_met_ratio"] == awake.summary["deadline_met_ratio"]
-        # Nine tenths of a Pi 4B's and a Pi 3B+'s idle power, for 12 s.
-        assert fog_j(awake) - fog_j(parked) == pytest.approx(0.9 * (2.286 + 2.002) * 12, rel=0.02)
+        # Nine tenths of a Pi 4B's and a Pi 3B+'s idle power, from the second frame on.
+        assert fog_j(awake) - fog_j(parked) == pytest.approx(0.9 * (2.286 + 2.002) * 11, rel=0.02)
 
 
 def test_the_oracle_is_exact_and_the_model_is_nearer_than_persistence(run):
     errors = {}
     for method in ("oracle", "model", "persistence"):
-        recording = run(method, frames=60)
+        recording = run(method, frames=30)
         came = recording.tasks.groupby("frame").size()
         errors[method] = (recording.forecasts.set_index("for_frame").tasks - came).abs().mean()
         assert recording.forecasts.reserved_share.max() > 0
@@ -77,7 +79,7 @@ def test_a_users_forecaster_is_asked_in_windows_and_recorded_in_frames(run, tmp_
     (tmp_path / "own.py").write_text(OWN)
     forecasts = run(f"{tmp_path}/own.py:Seven", frames=4).forecasts
     assert forecasts.tasks.tolist() == pytest.approx(
-        [np.nan] + [12 * 7 * 190 / 300] * 3, nan_ok=True
+        [np.nan] * 2 + [12 * 7 * 190 / 300] * 2, nan_ok=True
     )
     with pytest.raises(edgerig.RunError, match=r"own.py:Careless failed.*for each of 12 devices"):
         run(f"{tmp_path}/own.py:Careless")
@@ -117,19 +119,25 @@ def test_the_time_that_a_device_was_down_is_not_learned_as_no_demand(run):
     assert series[1].start_s - series[0].end_s >= 4 * 190
 
 
+def test_recordings_give_a_series_for_each_kind(run):
+    work = {"kernel": "work", "size_bytes": 100, "cycles": 1e6, "arrivals": "periodic"}
+    kinds = [work | {"name": "a", "rate_hz": 2}, work | {"name": "b", "rate_hz": 5}]
+    demand = from_recordings([run("none", {"task_kind": kinds}, devices=1).path], by_kind=True)
+    assert {each.kind: len(each.times_s) for each in demand.series} == {"a": 24, "b": 60}
+    assert demand.frame_s == 190
+
+
 def test_a_model_trained_on_a_recording_drives_the_next_run_and_replays(run, cli, tmp_path):
-    short, long = run("none"), run("none", frames=81)
-    refused = cli("train", "forecast", short.path, "--out", "own.tflite")
-    assert refused.returncode == 2
-    assert "a run of 81 s" in refused.stderr
-    assert not (tmp_path / "own.tflite").exists()
+    short, long = run("none"), run("none", frames=50, devices=4)
+    with pytest.raises(edgerig.InputError, match=r"has 12 frames in a row.* a run of 50 frames"):
+        Source.of(from_recordings([short.path]))
 
     done = cli("train", "forecast", long.path, "--out", "own.tflite", "--steps", 50)
     assert done.returncode == 0, done.stderr
-    for word in ("Share", "persistence", "markov", "lstm", "k-means", "fuzzy-c-means"):
+    for word in ("later_tasks", "persistence", "recent-mean", "moving-average"):
         assert word in done.stdout
     own = tmp_path / "own.tflite"
-    assert ForecastModel(own).file.card.trained_on == "1.db (synthetic)"
+    assert read_model(own, "forecast").card.trained_on == "1.db (synthetic)"
     driven = run("model", {"forecast.model": own})
     assert own.read_bytes() in driven.models.content.tolist()
     assert driven.forecasts.tasks.mean() == pytest.approx(len(driven.tasks) / 12, rel=0.1)

@@ -1,6 +1,8 @@
 import json
 import re
+from datetime import datetime, timedelta
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -14,6 +16,7 @@ from edgerig.experiments.studies.forecast.grid import (
     forecast_cell,
     paper_cell,
 )
+from edgerig_gateway.models.file import read_model
 from edgerig_gateway.registry import FORECASTERS
 from edgerig_protocol.errors import InputError
 
@@ -23,6 +26,19 @@ def edgerig(*arguments):
     done = CliRunner().invoke(app, list(map(str, arguments)), catch_exceptions=False)
     assert done.exit_code == 0, done.output
     return json.loads(done.stdout)
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """Eight hours of eight motes in the Intel lab's format. Each run of a study reads it again."""
+    rng, lines = np.random.default_rng(0), []
+    for mote in range(1, 9):
+        for epoch in np.flatnonzero(rng.random(930) < np.repeat(rng.uniform(0.3, 1, 31), 30)):
+            at = datetime(2004, 3, 1) + timedelta(seconds=31.0 * epoch + mote)
+            lines.append(f"{at}.5 {epoch} {mote} {20 + rng.random():.3f} 38.5 45.1 2.68\n")
+    path = tmp_path_factory.mktemp("intel") / "motes.txt"
+    path.write_text("".join(lines))
+    return path
 
 
 def study_of(runs):
@@ -57,21 +73,34 @@ def test_a_claim_needs_a_clear_lead_over_every_rival():
     assert judge(study_of(runs))[1].verdict.startswith("holds")
 
 
-def test_train_forecast_prints_the_shares_and_every_baseline_for_an_intel_file(shared, tmp_path):
-    data, out = shared / "data/intel/five_motes.txt.gz", tmp_path / "m.tflite"
-    printed = edgerig("train", "forecast", "--data", data, "--out", out, "--steps", 60, "--json")
+def test_train_forecast_prints_the_shares_and_every_baseline_for_an_intel_file(data, tmp_path):
+    out = tmp_path / "m.tflite"
+    options = "--classes", 6, "--steps", 20, "--json"
+    printed = edgerig("train", "forecast", "--data", data, "--out", out, *options)
     assert sum(printed["class_shares"]) == pytest.approx(1)
     for method in ("model", "persistence", "markov", "lstm"):
         assert set(printed["test"][method]) == {"accuracy", "log_loss"}
-    assert printed["trained_on"] == "five_motes.txt.gz"
+    assert printed["trained_on"] == "motes.txt"
     with pytest.raises(InputError, match="--force"):
         edgerig("train", "forecast", "--data", data, "--out", out)
     with pytest.raises(InputError, match="would overwrite the input"):
         edgerig("train", "forecast", "--data", out, "--out", out, "--force")
 
 
-def test_the_quick_study_runs_every_method_and_writes_an_offline_page(shared, tmp_path):
-    data, page = shared / "data/intel/five_days.txt.gz", tmp_path / "study.html"
+def test_train_forecast_scores_each_file_by_itself_and_credits_the_data(tmp_path):
+    times_s = np.random.default_rng(0).uniform(0, 1000, (2, 1000))
+    logs, out = [tmp_path / "a.csv", tmp_path / "b.csv"], tmp_path / "m.tflite"
+    for path, own in zip(logs, times_s * [[1], [10]], strict=True):
+        np.savetxt(path, own, header="time_s", comments="")
+    options = "--credit", "By Ada", "--steps", 5, "--out", out, "--json"
+    printed = edgerig("train", "forecast", "--arrivals", logs[0], "--arrivals", logs[1], *options)
+    # Each is tested in frames that hold four tasks.
+    assert [each["frame_s"] for each in printed["sources"]] == pytest.approx([4, 40], rel=0.1)
+    assert read_model(out, "forecast").card.trained_on == "a.csv, b.csv. By Ada"
+
+
+def test_the_quick_study_runs_every_method_and_writes_an_offline_page(data, tmp_path):
+    page = tmp_path / "study.html"
     printed = edgerig("study", "forecast", "--data", data, "--quick", "--out", page, "--json")
     runs = printed["runs"]
     assert {(run["setting"], run["forecast"]) for run in runs} == {

@@ -89,7 +89,7 @@ def test_replay_uses_the_recorded_options_until_the_policy_is_another(run):
         ({"policy_options.v": float("nan")}, "v = nan: an option is a finite number"),
         ({"dispatcher_options.population": 9}, "automata has no option 'population'"),
         ({"dispatcher_options.reward": 2}, "dispatcher_options.reward = 2: should be less"),
-        ({"forecast.options.windows": 2}, "reactive has no option 'windows'"),
+        ({"forecast.options.windows": 2}, "model has no option 'windows'"),
         ({"forecast.method": "moving-average", "forecast.options.windows": 0}, "windows = 0"),
         ({"decision_s": "slow"}, "decision_s = 'slow': should be a number of seconds"),
     ],

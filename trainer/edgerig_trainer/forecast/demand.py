@@ -19,13 +19,14 @@ MAX_REQUESTS = 2_000_000
 
 @dataclass(frozen=True)
 class Series:
-    """One device's tasks."""
+    """One device's tasks, or those of one of its kinds."""
 
     times_s: Floats  # sorted
     size_bits: float  # one task's bits × repeat
     urgent: bool
     start_s: float  # the time in which it was watched, so that no task means no demand
     end_s: float
+    kind: str = ""
 
 
 @dataclass(frozen=True)
@@ -35,6 +36,12 @@ class Demand:
     label: str
     series: tuple[Series, ...]
     speedup: float | None = None  # of the run that recorded it, to word advice in a run's time
+    frame_s: float | None = None  # of that run, in the trace's time
+
+
+def credited(demands: Sequence[Demand], credit: str) -> str:
+    """What a model's card says that it was trained on."""
+    return ", ".join(each.label for each in demands) + (f". {credit}" if credit else "")
 
 
 @dataclass(frozen=True)

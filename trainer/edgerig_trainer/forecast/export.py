@@ -12,7 +12,7 @@ import torch
 from ai_edge_litert import schema_py_generated as schema
 
 from edgerig_gateway.models.file import ModelCard
-from edgerig_trainer.forecast.network import KERNEL, DemandNetwork
+from edgerig_trainer.forecast.network import DemandNetwork
 from edgerig_trainer.tflite import Graph, Quantization
 
 _ASYMMETRIC_INPUTS_VERSION = 9  # of FULLY_CONNECTED
@@ -62,18 +62,18 @@ class _Writer:
 
 
 @torch.no_grad()
-def export(network: DemandNetwork, history: int, card: ModelCard) -> bytes:
-    """A model file from (rows, history, width) to each class's probability."""
+def export(network: DemandNetwork, history: int, card: ModelCard, softmax: bool = True) -> bytes:
+    """A model file from (rows, history, width) to each class's probability, or else to logits."""
     writer, convolution, lstm = _Writer(), network.convolution, network.lstm
     width = convolution.in_channels if convolution else lstm.input_size
     windows = writer.graph.tensor("windows", [history, width])
     flat = writer.apply("RESHAPE", [windows, writer.integers(-1, history * width)], history * width)
 
-    span = KERNEL if convolution else 1
+    span, stride = (convolution.kernel_size[0], convolution.stride[0]) if convolution else (1, 1)
     size = writer.integers(-1, span * width)
     sequence = [
         writer.apply("SLICE", [flat, writer.integers(0, step * width), size], span * width)
-        for step in range(history - span + 1)
+        for step in range(0, history - span + 1, stride)
     ]
     if convolution:
         # Neighbouring windows lie side by side in a row, so a filter is a dense layer on a slice.
@@ -89,11 +89,11 @@ def export(network: DemandNetwork, history: int, card: ModelCard) -> bytes:
     dense = writer.layer("dense", network.dense.weight, network.dense.bias)
     logits = writer.layer("logits", network.logits.weight, network.logits.bias)
     rows = writer.dense(logits, writer.dense(dense, rows, relu=True))
-    softmax = schema.SoftmaxOptionsT()
-    softmax.beta = 1.0
-    return writer.graph.finish(
-        windows, writer.apply("SOFTMAX", [rows], logits.width, softmax), card
-    )
+    if softmax:
+        options = schema.SoftmaxOptionsT()
+        options.beta = 1.0
+        rows = writer.apply("SOFTMAX", [rows], logits.width, options)
+    return writer.graph.finish(windows, rows, card)
 
 
 def _unroll(writer: _Writer, lstm: torch.nn.LSTM, direction: str, sequence: Sequence[int]) -> int:

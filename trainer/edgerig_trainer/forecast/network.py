@@ -1,4 +1,4 @@
-"""The CNN-BiLSTM and the plain LSTM that it is compared with, and their training."""
+"""The CNN-BiLSTM and the plain LSTM that it is compared with, and their training on classes."""
 
 import copy
 
@@ -10,8 +10,7 @@ from edgerig_gateway.forecast.requests import FEATURES, Labels, RequestClasses
 from edgerig_protocol.progress import Progress
 from edgerig_trainer.forecast.demand import Examples
 
-KERNEL = 3
-_FILTERS = _HIDDEN = _DENSE = 24
+_DENSE = 24
 _BATCH_ROWS = 128
 _VALIDATION_ROWS = 4096
 _CHECK_EVERY = 50
@@ -19,17 +18,24 @@ _CUT_SHARE = 0.1
 
 
 class DemandNetwork(nn.Module):
-    """(rows, history, classes + features) to logits. Both directions read past windows only."""
+    """(rows, steps, width) to logits. Both directions read the past only."""
 
-    def __init__(self, classes: int, hybrid: bool) -> None:
+    def __init__(
+        self,
+        width: int,
+        outputs: int,
+        hybrid: bool,
+        units: int = 24,
+        kernel: int = 3,
+        stride: int = 1,
+    ) -> None:
         super().__init__()
-        width = classes + len(FEATURES)
-        self.convolution = nn.Conv1d(width, _FILTERS, KERNEL) if hybrid else None
+        self.convolution = nn.Conv1d(width, units, kernel, stride) if hybrid else None
         self.lstm = nn.LSTM(
-            _FILTERS if hybrid else width, _HIDDEN, batch_first=True, bidirectional=hybrid
+            units if hybrid else width, units, batch_first=True, bidirectional=hybrid
         )
-        self.dense = nn.Linear(_HIDDEN * (2 if hybrid else 1), _DENSE)
-        self.logits = nn.Linear(_DENSE, classes)
+        self.dense = nn.Linear(units * (2 if hybrid else 1), _DENSE)
+        self.logits = nn.Linear(_DENSE, outputs)
 
     def forward(self, rows: torch.Tensor) -> torch.Tensor:
         if self.convolution is not None:
@@ -52,7 +58,7 @@ def fit(
     rng = np.random.default_rng(seed)
     with torch.random.fork_rng():
         torch.manual_seed(seed % 2**63)
-        network = DemandNetwork(len(classes), hybrid)
+        network = DemandNetwork(len(classes) + len(FEATURES), len(classes), hybrid)
     encoded = torch.from_numpy(classes.encode(examples.requests))
 
     def loss(rows: Labels, seen: torch.Tensor | float = 1.0) -> torch.Tensor:

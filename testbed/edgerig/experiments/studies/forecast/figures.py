@@ -60,7 +60,8 @@ def _introduction(study: Study) -> str:
         f"tasks.repeat = {BUSY_REPEAT} and a {BUSY_BOARD} worker for every "
         f"{BUSY_DEVICES_A_WORKER}; the paper's methods run in it. swarm and genetic are "
         f"dispatchers that park workers reactively. lstm and cnn-bilstm forecast for {CONTROL}, "
-        f"so {CONTROL} alone shows what the networks add. Dispatch time leaves out the forecast."
+        f"so {CONTROL} alone shows what the networks add. Dispatch time leaves out the forecast. "
+        "model is the paper's class model, trained here, and not the shipped rate model."
     )
 
 

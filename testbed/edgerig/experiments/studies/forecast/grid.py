@@ -17,8 +17,8 @@ from edgerig.scenario.loading import load_scenario
 from edgerig_gateway.registry import FORECASTERS
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.progress import Progress
+from edgerig_trainer.forecast.class_training import Recipe, TrainedClasses, train_classes
 from edgerig_trainer.forecast.demand import TRAINING_SHARE, VALIDATION_SHARE, Demand
-from edgerig_trainer.forecast.training import Recipe, TrainedForecast, train_forecast
 
 VERSION = 1  # the study keeps this version's defaults, whatever today's are
 DEFAULT = load_scenario({"version": VERSION})
@@ -38,7 +38,7 @@ class Plan:
 
 
 FULL = Plan(frames=120, most_devices=52, class_counts=(4, 6, 8, 10), steps=Recipe.steps)
-QUICK = Plan(frames=_LEAST_FRAMES, most_devices=8, class_counts=(4, 6), steps=30)
+QUICK = Plan(frames=_LEAST_FRAMES, most_devices=4, class_counts=(4, 6), steps=30)
 
 
 class Cell(NamedTuple):
@@ -71,15 +71,15 @@ class Study(Results[Cell]):
     frames: int
     devices: Mapping[str, int]  # by setting
     seeds: Sequence[int]
-    trained: Mapping[int, TrainedForecast]  # by class count
+    trained: Mapping[int, TrainedClasses]  # by class count
 
 
 def run_study(data: Path | None, quick: bool, seeds: Sequence[int], progress: Progress) -> Study:
     plan, demand = QUICK if quick else FULL, from_trace(data, seeds[0])
     frames, starts_s = _test_stretches(demand, plan.frames, len(seeds))
 
-    def train(classes: int, seed: int) -> TrainedForecast:
-        return train_forecast(demand, Recipe(classes=classes, steps=plan.steps, seed=seed))
+    def train(classes: int, seed: int) -> TrainedClasses:
+        return train_classes(demand, Recipe(classes=classes, steps=plan.steps, seed=seed))
 
     trainings = seed_by_seed(plan.class_counts, seeds[:1])
     by_classes = run_grid(trainings, serially(train), progress, "Training")

@@ -1,17 +1,18 @@
-"""Training a forecast model from end to end, and scoring the file that comes of it."""
+"""Training the paper's class model, and scoring the file that comes of it."""
 
 from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
 
-from edgerig_gateway.forecast.model import KIND, ForecastModel
+from edgerig_gateway.forecast.class_model import ClassModel
+from edgerig_gateway.forecast.contract import MODEL_KIND
 from edgerig_gateway.forecast.requests import FEATURES, TASKS, Floats, Labels, RequestClasses
 from edgerig_gateway.models.file import ModelCard, ModelFile, parse_model
 from edgerig_protocol.errors import InputError, RunError
 from edgerig_protocol.progress import Progress, silent
 from edgerig_trainer.forecast.clustering import METHODS, class_shares, fit_classes, quality
-from edgerig_trainer.forecast.demand import Demand, split_by_time
+from edgerig_trainer.forecast.demand import Demand, credited, split_by_time
 from edgerig_trainer.forecast.export import export
 from edgerig_trainer.forecast.network import DemandNetwork, fit
 from edgerig_trainer.forecast.scores import class_scores, tasks_rmse, transition_tables
@@ -30,10 +31,11 @@ class Recipe:
     clustering: str = "spectral"
     steps: int = 1500  # of the gradient
     seed: int = 0
+    credit: str = ""  # for the data
 
 
 @dataclass(frozen=True)
-class TrainedForecast:
+class TrainedClasses:
     model: ModelFile
     lstm: ModelFile  # the baseline, exported in the same way
     classes: RequestClasses
@@ -57,7 +59,7 @@ class TrainedForecast:
         }
 
 
-def train_forecast(demand: Demand, recipe: Recipe, progress: Progress = silent) -> TrainedForecast:
+def train_classes(demand: Demand, recipe: Recipe, progress: Progress = silent) -> TrainedClasses:
     """Everything is fitted on the training time alone, and every figure is from the test time."""
     examples = split_by_time(demand, recipe.window_s, recipe.history)
     requests, training, test = examples.requests, examples.training, examples.test
@@ -69,7 +71,8 @@ def train_forecast(demand: Demand, recipe: Recipe, progress: Progress = silent) 
     before, after = classes.assign(requests[training - 1]), classes.assign(requests[training])
     _check_classes(before, after, demand.label)
     scaling = classes.stored() | {"window_s": (recipe.window_s,)}
-    card = ModelCard(KIND, FEATURES, scaling, examples.digest, {}, trained_on=demand.label)
+    trained_on = credited([demand], recipe.credit)
+    card = ModelCard(MODEL_KIND, FEATURES, scaling, examples.digest, {}, trained_on=trained_on)
 
     histories = requests[examples.past(test)]
     files, scored, errors, tasks = {}, {}, {}, {}
@@ -83,7 +86,7 @@ def train_forecast(demand: Demand, recipe: Recipe, progress: Progress = silent) 
                 steps=recipe.steps,
                 progress=progress,
             )
-            exported = ForecastModel(_file(network, recipe.history, card))
+            exported = ClassModel(_file(network, recipe.history, card))
             probabilities, errors[method] = _run_both(exported, network, histories)
         tasks[method] = classes.expected_tasks(probabilities, histories)
         scored[method] = class_scores(probabilities, requests[test], classes)
@@ -97,7 +100,7 @@ def train_forecast(demand: Demand, recipe: Recipe, progress: Progress = silent) 
     }
     tasks["persistence"] = histories[:, -1, TASKS]
     tasks["moving-average"] = np.nanmean(histories[..., TASKS], axis=1)
-    return TrainedForecast(
+    return TrainedClasses(
         model=files["model"],
         lstm=files["lstm"],
         classes=classes,
@@ -115,12 +118,10 @@ def train_forecast(demand: Demand, recipe: Recipe, progress: Progress = silent) 
 
 
 def _file(network: DemandNetwork, history: int, card: ModelCard) -> ModelFile:
-    return parse_model(export(network, history, card), "the new model", KIND, FEATURES)
+    return parse_model(export(network, history, card), "the new model", MODEL_KIND, FEATURES)
 
 
-def _run_both(
-    model: ForecastModel, network: DemandNetwork, histories: Floats
-) -> tuple[Floats, float]:
+def _run_both(model: ClassModel, network: DemandNetwork, histories: Floats) -> tuple[Floats, float]:
     """The file's probabilities, and how far they are from torch's at most."""
     probabilities = model.probabilities(histories)
     batches = torch.from_numpy(model.classes.encode(histories)).split(_TEST_BATCH_ROWS)

@@ -1,27 +1,18 @@
-"""A forecast model on LiteRT: from a device's latest requests to the class of its next one."""
-
-from pathlib import Path
+"""The paper's CNN-BiLSTM on LiteRT: from a device's latest requests to the class of its next."""
 
 import numpy as np
 
 from edgerig_gateway.forecast.requests import FEATURES, Floats, RequestClasses
-from edgerig_gateway.models import shipped_model_path
-from edgerig_gateway.models.file import ModelFile, read_model
+from edgerig_gateway.models.file import ModelFile
 from edgerig_gateway.models.runtime import LiteRtNetwork
 from edgerig_protocol.errors import InputError
 
-KIND = "forecast"
 _BATCH_ROWS = 1024  # LiteRT holds every step's tensors for a whole batch
 
 
-def shipped_forecast_path() -> Path:
-    """The model that was trained on the synthetic workload."""
-    return shipped_model_path().with_name("forecast.tflite")
-
-
-class ForecastModel:
-    def __init__(self, model: ModelFile | Path) -> None:
-        self.file = read_model(model, KIND, FEATURES) if isinstance(model, Path) else model
+class ClassModel:
+    def __init__(self, model: ModelFile) -> None:
+        self.file = model
         self._network = LiteRtNetwork(self.file)
         try:
             self.classes = RequestClasses.restored(self.file.card.scaling)
