@@ -28,6 +28,13 @@ def advance(page, growing, frames):
     page.wait_for_selector(f"body[data-drawn='{drawn + 1}']")
 
 
+def drawn_plot(page, card):
+    """Scrolls to a chart, since only those in view are drawn."""
+    page.eval_on_selector(f"#{card}", "card => card.scrollIntoView({block: 'center'})")
+    page.wait_for_function("name => cards.get(name).inSight && !cards.get(name).stale", arg=card)
+    return page.locator(f"#{card} .plot")
+
+
 def series(page, card):
     """Whether each series of a chart is shown."""
     script = "plot => Object.fromEntries(plot.data.map(t => [t.name, t.visible !== 'legendonly']))"
@@ -49,11 +56,11 @@ def test_a_zoom_a_hidden_series_and_a_chosen_frame_outlast_refreshes(url, visit,
     assert page.locator("#outcomes").bounding_box()["y"] == pytest.approx(place, abs=2)
     chosen = page.locator("#slots option").nth(3).inner_text()
     page.select_option("#slots select", chosen)
-    slots = page.eval_on_selector("#slots .plot", "plot => plot.data[0].x")
+    slots = drawn_plot(page, "slots").evaluate("plot => plot.data[0].x")
+    drawn_plot(page, "outcomes")
     page.locator("#outcomes .legend .traces", has_text="dropped").click()
     page.wait_for_selector("#outcomes .legend .traces[style*='opacity: 0.5']")
     assert "cloud" not in series(page, "outcomes")
-    page.locator("#outcomes").scroll_into_view_if_needed()
     area = page.locator("#outcomes .nsewdrag").bounding_box()
     left, middle = area["x"], area["y"] + area["height"] / 2
     page.mouse.move(left + area["width"] * 13.5 / 40, middle)
@@ -78,10 +85,8 @@ def test_a_zoom_a_hidden_series_and_a_chosen_frame_outlast_refreshes(url, visit,
     page.wait_for_function(f"() => {FRAME_AXIS}.join() === '17.5,81.5'")
     assert not series(page, "outcomes")["dropped"]
 
-    page.locator("#slots").scroll_into_view_if_needed()
-    page.wait_for_function("() => !cards.get('slots').stale")
     assert page.input_value("#slots select") == chosen
-    assert page.eval_on_selector("#slots .plot", "plot => plot.data[0].x") == slots
+    assert drawn_plot(page, "slots").evaluate("plot => plot.data[0].x") == slots
     page.click("#slots .follow")
     assert page.input_value("#slots select") == "Frame 81"
 
@@ -99,8 +104,9 @@ def test_the_status_line_names_who_is_down_with_no_redraw(url, visit, growing, m
     says(page, r"at frame 76 of 84.*Down: dev-03 since frame 75\.")
     assert page.locator("#state").bounding_box()["y"] == pytest.approx(0, abs=1)
     growing.grow_to(81)
-    says(page, r"84\.Rebooted: .*dev-03 in frame 79\.Figures are \d+ s old, up to frame 73\.")
+    says(page, r"84\.Rebooted: dev-03.*\.Figures are \d+ s old, up to frame 73\.")
     assert page.get_attribute("body", "data-drawn") == "1"
+    assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
 def test_the_page_reconnects_through_an_ssh_tunnel_that_was_cut(url, visit, growing, sshd, start):
@@ -144,7 +150,7 @@ def test_the_page_tells_a_stall_a_kill_a_resume_and_a_ctrl_c(visit, start, mosqu
 
     resumed = start(*EDGERIG, "gateway", "--resume", path, *common)
     assert address(resumed) == url
-    says(page, r"^Live.*Down: .*fog-1 since")  # the members were killed with the run
+    says(page, r"^Live.*Down: .*dev-0")  # the members were killed with the run
 
     # On a busy machine the dashboard, with its low priority, gets no turn for many seconds.
     (dashboard,) = psutil.Process(resumed.popen.pid).children()

@@ -9,7 +9,8 @@ from loopback_lab import free_port, program, until
 from sample_runs import MARKUP, altered
 
 from edgerig.pages.dashboard.exposition import status_exposition
-from edgerig.pages.dashboard.status import StatusWatch, status_line
+from edgerig.pages.dashboard.status import Status, StatusWatch, status_line
+from edgerig_recording.queries.presence import Member
 from edgerig_recording.run_rows import FaultRow, FrameRow
 
 
@@ -38,6 +39,13 @@ def test_frames_with_no_gateway_count_against_no_member(growing):
     growing.grow_to(20)
     growing.writer.commit(FrameRow(frame, "absent", 0) for frame in range(20, 30))
     assert down(StatusWatch(growing.path, ()).latest()) == set()
+
+
+def test_of_many_members_that_are_down_the_latest_are_named():
+    members = [Member("device", f"d{frame}", frame, None, None) for frame in range(1, 8)]
+    members += [Member("device", f"r{frame}", None, frame, None) for frame in (30, 90)]
+    line = status_line(Status("run", "running", 100, None, 1.0, 0.0, members), gateway_gone=False)
+    assert line["alerts"] == ["Down: d7, d6, d5, d4 and 3 more.", "Rebooted: r90 in frame 90."]
 
 
 @pytest.mark.parametrize(

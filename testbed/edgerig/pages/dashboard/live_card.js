@@ -28,6 +28,8 @@ class LiveCard extends Card {
     this.paused = Boolean(shown) && this.wouldLose(shown, latest.figures[this.chosen]);
     super.fill(this.paused ? { ...this.view, figures: { ...latest.figures, [this.chosen]: shown } } : latest);
     this.offerToFollow();
+    // It takes its room before it is drawn, so that the page does not move as the reader scrolls.
+    if (!this.plot.hidden) this.plot.style.height = `${this.view.figures[this.menu.value].layout.height}px`;
   }
 
   // Whether the chosen figure, or some of the zoomed frames, have left the frames that the server sends.
@@ -69,7 +71,8 @@ class LiveCard extends Card {
   }
 
   async draw() {
-    if (this.dragging) return;
+    this.stale = true;
+    if (this.dragging || !(this.inSight || document.body.classList.contains("printing"))) return;
     await super.draw();
     if (this.listening || !this.plot.on) return;
     this.listening = true;

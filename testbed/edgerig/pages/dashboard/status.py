@@ -15,7 +15,7 @@ from edgerig_recording.reader import Reader
 
 STALLED_S, STALLED_FRAMES = 3.0, 2.5  # a run has stalled once both have passed with no commit
 REBOOT_SHOWN_S = 60
-_MOST_NAMES = 4
+_MOST_NAMES, _MOST_WITH_FRAMES = 4, 2  # more would fill a phone
 
 
 @dataclass(frozen=True)
@@ -102,14 +102,19 @@ def _phase(status: Status, gateway_gone: bool) -> tuple[str, str]:
 
 def _alerts(status: Status) -> Iterator[str]:
     members = status.members
-    recent = status.frames - max(2, REBOOT_SHOWN_S / status.frame_s)
-    down = [f"{m.name} since frame {m.down_since:,}" for m in members if m.down_since is not None]
-    rebooted = [
-        f"{m.name} in frame {m.rebooted_in:,}"
-        for m in members
-        if m.down_since is None and m.rebooted_in is not None and m.rebooted_in >= max(0, recent)
-    ]
-    unmetered = [m.name for m in members if m.meter_works is False]
-    for heading, names in ("Down", down), ("Rebooted", rebooted), ("No meter reading", unmetered):
+    recent = max(0, status.frames - max(2, REBOOT_SHOWN_S / status.frame_s))
+    down = {each.name: each.down_since for each in members if each.down_since is not None}
+    rebooted = {
+        each.name: each.rebooted_in
+        for each in members
+        if each.name not in down and each.rebooted_in is not None and each.rebooted_in >= recent
+    }
+    for heading, word, frames in ("Down", "since", down), ("Rebooted", "in", rebooted):
+        # The latest come first, so that a new failure is named however many came before it.
+        names = sorted(frames, key=lambda name: -frames[name])
+        if len(names) <= _MOST_WITH_FRAMES:
+            names = [f"{name} {word} frame {frames[name]:,}" for name in names]
         if names:
             yield f"{heading}: {first_of(names, _MOST_NAMES)}."
+    if unmetered := [each.name for each in members if each.meter_works is False]:
+        yield f"No meter reading: {first_of(unmetered, _MOST_NAMES)}."
