@@ -41,6 +41,7 @@ nav:
       - figures.md
   - Methods:
       - offloading.md
+      - baselines.md
       - exact.md
       - solve.md
       - dispatch.md

@@ -20,6 +20,7 @@ class Method:
     keywords: Mapping[str, object] = field(default_factory=dict)
     most_devices: int | None = None  # where its work grows much faster than the fleet
     learns_online: bool = False  # and so needs torch
+    solves: bool = True  # a policy that needs only a frame's problem, so `solve` can run it
 
     def load(self) -> Any:
         """Its class."""
@@ -88,6 +89,16 @@ _POLICIES = {
     ),
     "exhaustive": Method(
         _OFFLOADING + "baselines:Exhaustive", "Tries all 2^N decisions", most_devices=16
+    ),
+    "lyapunov": Method(
+        _OFFLOADING + "lyapunov:Lyapunov",
+        "Drift plus penalty, over the task queues and the energy stores",
+        solves=False,
+    ),
+    "earliest-deadline": Method(
+        _OFFLOADING + "earliest_deadline:EarliestDeadline",
+        "Greedy by deadline, while energy, airtime and the fog's room last",
+        solves=False,
     ),
     "strongest-first": Method(
         _OFFLOADING + "strongest_first:StrongestFirst",

@@ -36,10 +36,10 @@ class EarliestDeadline:
 
     def __init__(
         self,
-        reserve: Annotated[float, Interval(ge=0, le=1)] = 0.25,
-        thrift: Annotated[float, Interval(ge=0, le=10)] = 2.0,
+        reserve: Annotated[float, Interval(ge=0, le=1)] = 0.5,
+        thrift: Annotated[float, Interval(ge=0, le=10)] = 3.0,
         core_load: Annotated[float, Interval(gt=0, le=10)] = 0.6,
-        fog_load: Annotated[float, Interval(gt=0, le=10)] = 1.0,
+        fog_load: Annotated[float, Interval(gt=0, le=10)] = 1.3,
     ) -> None:
         self._reserve, self._thrift, self._loads = reserve, thrift, (core_load, fog_load)
 

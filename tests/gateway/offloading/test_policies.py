@@ -13,6 +13,8 @@ from edgerig_gateway.offloading.problems import PaperConstants, linear_problem, 
 from edgerig_gateway.registry import POLICIES
 from edgerig_protocol.errors import InputError
 
+SOLVERS = [name for name, method in POLICIES.items() if method.solves]
+
 
 @pytest.fixture(scope="module")
 def solved():
@@ -21,7 +23,7 @@ def solved():
     return [(problem, exhaustive.decide(problem).utility_bps) for problem in problems]
 
 
-@pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.parametrize("name", SOLVERS)
 def test_a_decision_fits_the_airtime_is_worth_what_it_says_and_bounds_the_optimum(name, solved):
     policy = make_policy(name)
     for problem, optimum in solved:
@@ -34,7 +36,7 @@ def test_a_decision_fits_the_airtime_is_worth_what_it_says_and_bounds_the_optimu
         assert decision.bound_bps >= max(optimum, decision.utility_bps)
 
 
-@pytest.mark.parametrize("name", POLICIES)
+@pytest.mark.parametrize("name", SOLVERS)
 def test_a_frame_with_no_devices_is_worth_nothing(name):
     decision = make_policy(name).decide(
         paper_problem(PaperConstants(), gain=[], energy_j=0, weight=1)

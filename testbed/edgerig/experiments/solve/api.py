@@ -94,6 +94,11 @@ def solve(
     `--set`, such as {"model.noise_w": 1e-10}. Bad input raises `InputError`.
     """
     policy = POLICIES.resolve(policy)
+    if not POLICIES[policy].solves:
+        raise InputError(
+            f"the policy {policy} needs queues and deadlines, which a table of frames lacks; "
+            "use it with `edgerig run`"
+        )
     keys = validate(SolveKeys, {}, set or {})
     if seed < 0:
         raise InputError(f"the seed is {seed}; it must be 0 or more")
