@@ -81,11 +81,10 @@ class TraceFeed:
         return int(lap) * len(self.times_s) + bisect_left(self.times_s, within_s)
 
 
-def window_of(values: bytes, window: int, reading: int) -> bytes:
+def window_of(values: bytes, window: int, reading: int) -> bytes | memoryview:
     """The body that ends with a reading. One that reaches back before the first takes the last."""
     start, size = (reading + 1 - window) * READING_BYTES % len(values), window * READING_BYTES
-    body = values[start : start + size]
-    if len(body) == size:
-        return body
-    laps, rest = divmod(size - len(body), len(values))
-    return body + values * laps + values[:rest]
+    if start + size <= len(values):
+        return memoryview(values)[start : start + size]
+    laps, rest = divmod(start + size - len(values), len(values))
+    return values[start:] + values * laps + values[:rest]

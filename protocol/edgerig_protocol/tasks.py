@@ -93,7 +93,7 @@ class Blank:
         return bytes(self.size_bytes)
 
 
-Body = bytes | Blank
+Body = bytes | memoryview | Blank  # a view of a mote's readings saves a copy for each task
 
 
 def digest_of(body: Body) -> int:
@@ -106,7 +106,7 @@ class PartialBody:
 
     def __init__(self, size_bytes: int, blank: bool) -> None:
         self.size_bytes, self.received_bytes = size_bytes, 0
-        self._parts: list[bytes] | None = None if blank else []
+        self._parts: list[bytes | memoryview] | None = None if blank else []
 
     def add(self, data: Body) -> Body | None:
         """The body, once this part makes it whole."""

@@ -7,6 +7,7 @@ except that a task's body or a model follows a packed little-endian header.
 import json
 import re
 import struct
+from collections.abc import Mapping
 from dataclasses import fields
 from operator import attrgetter
 from typing import Any, cast, get_args
@@ -81,15 +82,15 @@ def header_of(message: Binary) -> bytes:
     return HEADERS[kind].pack(VERSION, *_HEADER_FIELDS[kind](message))
 
 
-def table_of(message: Message) -> dict[str, Any]:
-    """What the JSON of a message holds."""
-    return {"v": VERSION, **_converter.unstructure(message)}
+def json_of(table: Mapping[str, Any]) -> bytes:
+    """The payload of a message with these fields."""
+    return _to_json({"v": VERSION, **table}).encode()
 
 
 def encode(message: Message) -> bytes:
     if isinstance(message, Binary):
         return header_of(message) + bytes(message.data)
-    return _to_json(table_of(message)).encode()
+    return json_of(_converter.unstructure(message))
 
 
 def decode(address: str, payload: bytes) -> Received | Malformed:

@@ -1,20 +1,23 @@
 """Packs many rows into one compressed block, and unpacks them again.
 
 Like values compress best side by side, so rows are turned into columns first, and so are the
-tuples and dictionaries inside them. A block is one column of rows, as MessagePack, compressed with
+tuples and dataclasses inside them. A block is one column of rows, as MessagePack, compressed with
 zlib. A column is a list that starts with its form:
 
     ["values", values]                  numbers, text, bytes and nulls
     ["tuples", column, column, ...]     sequences of one length, by place
     ["lists", lengths, column]          sequences of several lengths, end to end
-    ["tables", keys, column of tuples]  dictionaries with the same keys
+    ["records", names, defaults, column of tuples]
+                                        dataclasses of one type, with their fields' defaults
     ["mixed", choices, column, ...]     for each value, the column that holds it
 """
 
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import MISSING, fields, is_dataclass
 from itertools import chain, islice
+from operator import attrgetter
 from typing import Any
 
 import msgspec
@@ -33,7 +36,7 @@ def pack(rows: Sequence[tuple[Any, ...]]) -> bytes:
 
 
 def unpack(block: bytes) -> list[tuple[Any, ...]]:
-    """Every sequence comes back as a plain tuple."""
+    """A sequence comes back as a tuple, and a dataclass as a dictionary without its defaults."""
     try:
         return _values(msgspec.msgpack.decode(zlib.decompress(block)))
     except (zlib.error, ValueError, TypeError, LookupError, RecursionError) as error:
@@ -42,27 +45,27 @@ def unpack(block: bytes) -> list[tuple[Any, ...]]:
 
 def _column(values: Sequence[Any]) -> list[Any]:
     types = set(map(type, values))
-    if types <= _PLAIN or not any(issubclass(each, tuple | list | dict) for each in types):
+    if not any(issubclass(each, tuple) or is_dataclass(each) for each in types - _PLAIN):
         return ["values", values]
-    if types == {dict}:
-        keys = list(map(tuple, values))
-        if len(set(keys)) > 1:
-            return _mixed(values, keys)
-        return ["tables", keys[0], _column(list(map(tuple, map(dict.values, values))))]
     if len(types) > 1:
-        return _mixed(values, list(map(type, values)))
+        return _mixed(values)
+    if is_dataclass(kind := types.pop()):
+        names = [field.name for field in fields(kind)]
+        defaults = {it.name: it.default for it in fields(kind) if it.default is not MISSING}
+        columns = (_column(list(map(attrgetter(name), values))) for name in names)
+        return ["records", names, defaults, ["tuples", *columns]]
     lengths = list(map(len, values))
     if min(lengths) == max(lengths) > 0:
         return ["tuples", *map(_column, zip(*values, strict=True))]
     return ["lists", lengths, _column(list(chain.from_iterable(values)))]
 
 
-def _mixed(values: Sequence[Any], shapes: Sequence[object]) -> list[Any]:
+def _mixed(values: Sequence[Any]) -> list[Any]:
     alike = defaultdict(list)
-    for shape, value in zip(shapes, values, strict=True):
-        alike[shape].append(value)
-    numbers = {shape: number for number, shape in enumerate(alike)}
-    return ["mixed", [numbers[shape] for shape in shapes], *map(_column, alike.values())]
+    for value in values:
+        alike[type(value)].append(value)
+    numbers = {kind: number for number, kind in enumerate(alike)}
+    return ["mixed", list(map(numbers.get, map(type, values))), *map(_column, alike.values())]
 
 
 def _values(column: list[Any]) -> list[Any]:
@@ -74,8 +77,13 @@ def _values(column: list[Any]) -> list[Any]:
         case ["lists", lengths, items]:
             rest = iter(_values(items))
             return [tuple(islice(rest, length)) for length in lengths]
-        case ["tables", keys, rows]:
-            return [dict(zip(keys, row, strict=True)) for row in _values(rows)]
+        case ["records", names, dict(defaults), rows]:
+            usual = [defaults.get(name, MISSING) for name in names]
+            usual = [tuple(each) if type(each) is list else each for each in usual]
+            return [
+                {name: it for name, it, same in zip(names, row, usual, strict=True) if it != same}
+                for row in _values(rows)
+            ]
         case ["mixed", choices, *columns]:
             reversed_columns = [_values(each)[::-1] for each in columns]
             return [reversed_columns[choice].pop() for choice in choices]

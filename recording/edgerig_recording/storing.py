@@ -1,12 +1,12 @@
 """Puts rows into a recording's tables, and gets those of the packed tables back."""
 
-import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import chain, islice
 from typing import Any
 
+from edgerig_protocol import wire
 from edgerig_recording import task_types
 from edgerig_recording.device_rows import ArrivalRow
 from edgerig_recording.packing import DamagedBlockError, pack, unpack
@@ -14,7 +14,6 @@ from edgerig_recording.tables import Row, Schema
 
 BLOCK_ROWS = 20_000
 _MOST_PARAMETERS = 999  # in one statement, before SQLite 3.32
-_to_json = json.JSONEncoder(separators=(",", ":")).encode
 
 
 def create(db: sqlite3.Connection, table: Schema) -> None:
@@ -41,14 +40,14 @@ def store_from(db: sqlite3.Connection, table: Schema, source: str) -> None:
 
 
 def packed_rows(db: sqlite3.Connection, table: Schema) -> Iterator[Row]:
-    """In the order written. A dictionary in a row comes back as the bytes of its JSON."""
+    """In the order written. A message in a row comes back as its bytes on the wire."""
     for (block,) in chain(db.execute(f"SELECT block FROM {table.packed_name} ORDER BY rowid")):
         try:
             rows = [
-                table.row(*[_to_json(it).encode() if type(it) is dict else it for it in values])
+                table.row(*[wire.json_of(it) if type(it) is dict else it for it in values])
                 for values in unpack(block)
             ]
-        except TypeError:
+        except (TypeError, ValueError):
             raise DamagedBlockError(f"a packed block holds no rows of {table.name}") from None
         yield from rows
 

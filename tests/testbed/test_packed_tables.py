@@ -15,7 +15,7 @@ from edgerig.experiments.metrics import is_real_time, row_of
 from edgerig.scenario.loading import load_scenario
 from edgerig_datasets.intel import intel_workload
 from edgerig_protocol import wire
-from edgerig_protocol.messages import KINDS
+from edgerig_protocol.messages import KINDS, Result
 from edgerig_recording.device_rows import ArrivalRow
 from edgerig_recording.packing import pack, unpack
 from edgerig_recording.reader import Reader
@@ -30,13 +30,7 @@ PLAIN = st.one_of(
     st.text(max_size=3),
     st.binary(max_size=3),
 )
-NESTED = st.recursive(
-    PLAIN,
-    lambda inner: (
-        st.lists(inner, max_size=3).map(tuple) | st.dictionaries(st.sampled_from("abc"), inner)
-    ),
-    max_leaves=8,
-)
+NESTED = st.recursive(PLAIN, lambda inner: st.lists(inner, max_size=3).map(tuple), max_leaves=8)
 
 
 @pytest.fixture(scope="module")
@@ -48,6 +42,15 @@ def run(tmp_path_factory):
 @given(st.lists(st.tuples(NESTED, NESTED), max_size=5))
 def test_rows_come_back_with_their_values_types_and_order(rows):
     assert repr(unpack(pack(rows))) == repr(rows)
+
+
+def test_a_dataclass_comes_back_as_the_fields_that_differ_from_their_defaults():
+    rows = [(Result(1, 2, "fog", answer=(7,)),), (None,), (Result(1, 3, "failed"),)]
+    assert unpack(pack(rows)) == [
+        ({"boot": 1, "seq": 2, "outcome": "fog", "answer": (7,)},),
+        (None,),
+        ({"boot": 1, "seq": 3, "outcome": "failed"},),
+    ]
 
 
 def test_numpys_numbers_come_back_as_pythons():

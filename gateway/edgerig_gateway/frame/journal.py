@@ -36,7 +36,7 @@ class Journal:
         self._offers: dict[str, Message] = {}
 
     def rows(self, inputs: Iterable[tuple[int, Event]], snapshot: Snapshot | None) -> list[Row]:
-        """A message's payload is left as a dictionary, which packs better than its JSON does."""
+        """A message's payload is left as the message, which packs better than its JSON does."""
         return [
             make(JournalRow, self._columns(now_us, event, snapshot)) for now_us, event in inputs
         ]
@@ -68,7 +68,7 @@ class Journal:
             if (last := self._offers.get(name)) is message or last == message:
                 return now_us, kind, role, name, None, None
             self._offers[name] = message
-        payload = wire.encode(message) if type(message) in wire.HEADERS else wire.table_of(message)
+        payload = wire.encode(message) if type(message) in wire.HEADERS else message
         return now_us, kind, role, name, None, payload
 
     def event(self, row: JournalRow) -> Event:

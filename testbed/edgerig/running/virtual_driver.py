@@ -1,7 +1,6 @@
 """Runs state machines on a clock that jumps from event to event. Messages pass as objects."""
 
-from collections import deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 
 from edgerig_protocol.jobs import run_job
@@ -19,6 +18,8 @@ from edgerig_protocol.machine import (
 
 LATENCY_US = 500  # of every message, about that of a broker on loopback
 
+Delivery = tuple[Peer | None, Event]
+
 
 class VirtualDriver:
     """Events of the same microsecond happen in the order in which they were caused."""
@@ -27,7 +28,8 @@ class VirtualDriver:
         self._now_us = 0
         # Whole fleets act at the same instants, so the heap holds each time once.
         self._times_us: list[int] = []
-        self._events: dict[int, deque[tuple[Peer | None, Event]]] = {}
+        self._events: dict[int, list[Delivery]] = {}  # by time
+        self._rest: Iterator[Delivery] | None = None  # of the events at the time of a pause
         self._machines: dict[Peer | None, Machine] = {}
         self._interruptions = 0
         # Spans of this clock in which no message gets through, as while a broker restarts.
@@ -50,7 +52,7 @@ class VirtualDriver:
         if at_us in self._events:
             self._events[at_us].append((peer, event))
         else:
-            self._events[at_us] = deque(((peer, event),))
+            self._events[at_us] = [(peer, event)]
             heappush(self._times_us, at_us)
 
     def run(self, pause: Callable[[], object] | None = None) -> None:
@@ -66,16 +68,14 @@ class VirtualDriver:
             if self._interruptions:
                 self._interruptions -= 1
                 deliver_in(0, None, Interrupted())
-            is_down = self.outages_us and any(a <= now_us < b for a, b in self.outages_us)
-            events = self._events[now_us]
-            while events:
-                peer, event = events.popleft()
+            events, self._rest = self._rest or iter(self._events[now_us]), None
+            for peer, event in events:  # those that are added meanwhile too
                 if (machine := machines.get(peer)) is None:
                     continue
                 for action in machine.handle(now_us, event):
                     if type(action) is Send:
                         far_end = peer or action.to
-                        if far_end and not is_down:
+                        if far_end and not (self.outages_us and self._is_in_outage()):
                             deliver_in(LATENCY_US, action.to, Received(far_end, action.message))
                     elif type(action) is SetTimer:
                         delay_us = action.at_us - now_us
@@ -85,5 +85,9 @@ class VirtualDriver:
                     else:
                         del machines[peer]
                 if peer is None and (None not in machines or (pause and pause())):
+                    self._rest = events
                     return
             del self._events[heappop(times_us)]
+
+    def _is_in_outage(self) -> bool:
+        return any(start_us <= self._now_us < end_us for start_us, end_us in self.outages_us)
