@@ -43,7 +43,9 @@ class ModelForecaster:
         self._counts = counts
         if isinstance(self._method, WindowForecaster):
             return self._method.arrivals(demand, ahead)
-        return counts and self._method.forecast(counts.watched(), counts.streams.kinds, ahead)
+        if counts is None:
+            return None
+        return self._method.forecast(counts.watched(), counts.streams.kinds, ahead)
 
     def load(self, model: ModelFile) -> RateModel | ClassModel:
         if model.card.features != requests.FEATURES:
@@ -100,10 +102,10 @@ class ModelForecaster:
             ages = np.flatnonzero(~np.isnan(own))
             tasks = [-1 - age + (np.arange(own[age]) + 0.5) / own[age] for age in ages[::-1]]
             times_us = np.concatenate([[], *tasks]) * frame_us
-            span_us = -(ages.max(initial=-1) + 1) * frame_us, 0
+            from_us = -(ages.max(initial=-1) + 1) * frame_us
             request = device.size_bits, device.urgent, np.zeros(len(times_us), np.intp)
-            devices.append(ArrivalHistory(times_us, *span_us, *request))
-        backs_us = frame_us * np.arange(1, JUDGED_FRAMES + 1)
+            devices.append(ArrivalHistory(times_us, from_us, 0, *request))
+        backs_us = [frame_us * (age + 1) for age in range(JUDGED_FRAMES)]
         past = np.stack([histories(devices, window_us, model.history, b) for b in backs_us], 1)
         forecasts, known = np.full(past.shape[:2], np.nan), ~np.isnan(past[..., -1, TASKS])
         forecasts[known] = model.tasks(past[known]) * frame_us / window_us

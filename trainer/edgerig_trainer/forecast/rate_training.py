@@ -112,7 +112,7 @@ def _fit(
     def loss(rows: _Tensors) -> torch.Tensor:
         shares = (network(rows.inputs).view(-1, *UNKNOWN.shape) + unknown).softmax(dim=2)
         tasks = (shares * rows.candidates[:, None]).sum(dim=2) + 1e-3
-        return (rows.weights * (tasks - rows.answers * tasks.log())).mean()
+        return torch.mean(rows.weights * (tasks - rows.answers * tasks.log()))
 
     optimizer = torch.optim.Adam(network.parameters(), 0.005, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
@@ -145,12 +145,12 @@ def _scores(model: RateModel, source: Source, fleets: Fleets) -> SourceScores:
         rate = np.nansum(known * weights, axis=1) / (~np.isnan(known) * weights).sum(axis=1)
         return np.repeat(rate[:, None], PLANNED_FRAMES, axis=1)
 
-    ages = np.arange(HISTORY + 1)
+    ages = np.arange(HISTORY + 1, dtype=np.float64)
     forecasts = {
         "model": base + own_weight * newest + fleet_weight * kind_means(newest, fleets.fleet),
-        "recent-mean": mean(RATE_DECAY**ages),
-        "moving-average": mean(1.0 * (ages < _AVERAGED_FRAMES)),
-        "persistence": mean(1.0 * (ages < 1)),
+        "recent-mean": mean(np.power(RATE_DECAY, ages)),
+        "moving-average": mean((ages < _AVERAGED_FRAMES).astype(np.float64)),
+        "persistence": mean((ages < 1).astype(np.float64)),
     }
     rmse = {
         method: {
