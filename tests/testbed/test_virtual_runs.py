@@ -158,7 +158,7 @@ def test_a_slow_device_and_a_crashed_one_deliver_less(run):
 
 
 def test_recorded_problems_are_those_that_the_policy_met(run):
-    light = {"tasks": {"repeat": 10}}  # so that it does not matter which workers are parked
+    light = {"tasks": {"repeat": 10}, "forecast": {"method": "none"}}
     recording = run(light, policy="exact", dispatcher="round-robin", frames=5)
     for recorded, met in zip(
         recorded_problems(recording.path), islice(scenario_problems(light), 5), strict=True

@@ -36,7 +36,7 @@ class _ProblemCollector(Solver):
 
 
 def scenario_problems(scenario: Source = None, seed: int | None = None) -> Iterator[Problem]:
-    """Each frame of an endless virtual run of the scenario, with no faults, under `exact`."""
+    """Each frame of an endless virtual run under `exact`, with no faults and no forecaster."""
     resolved = load_scenario(scenario, {} if seed is None else {"seed": seed})
     return fleet_problems(resolved, build_fleet(resolved))
 
