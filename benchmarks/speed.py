@@ -3,8 +3,11 @@
     python benchmarks/speed.py CHECKOUT_OF_0.1.0 [--frames 600] [--rounds 3]
 
 Both versions run the 0.1.0 scenario with 52 motes of the Intel data. Each has one warm process,
-and they take turns. A time is the processor time of a whole call of `edgerig.run` or
-`edgerig.compare`, so it includes reading the data and working out the metrics.
+and they take turns. Each round times a call of `edgerig.run`, and one of `edgerig.compare`, with
+the scenario's 60 frames and with `--frames`. Times are processor time, metrics included.
+
+The targets are for the rate of the added tasks, which leaves out what a call costs once. That cost
+is mostly reading the data file: 0.1.0 does so for each run, and this version once in a process.
 """
 
 import argparse
@@ -21,7 +24,7 @@ HERE = Path(__file__).resolve().parents[1]
 SCENARIO = HERE / "tests/released/0.1.0/scenario.toml"
 FIVE_DAYS = HERE.parent / "shared/data/intel/five_days.txt.gz"
 PACKAGES = ("protocol", "device_agent", "datasets", "recording", "gateway", "trainer", "testbed")
-MOTES = 52
+MOTES, OWN_FRAMES = 52, 60
 COMPARED = ("irao", "random")
 LEAST_SPEEDUP = {"recorded": 2, "compare": 3}
 MOST_SIZE = 0.5
@@ -66,6 +69,21 @@ def measure(process, work, frames):
     return json.loads(process.stdout.readline() or sys.exit("a version failed; see above"))
 
 
+def one_round(versions, work, frames):
+    """For each version, its short run and its long one."""
+    shorts, longs = ([measure(each, work, n) for each in versions] for n in (OWN_FRAMES, frames))
+    return list(zip(shorts, longs, strict=True))
+
+
+def show_rates(label, tasks, seconds, note=""):
+    """`seconds` has the old and the new version's time in each round. Returns the median ratio."""
+    old, new = (tasks / median(each) for each in zip(*seconds, strict=True))
+    ratios = sorted(old_s / new_s for old_s, new_s in seconds)
+    spread = f"{ratios[0]:.2f} to {ratios[-1]:.2f}"
+    print(f"{label:34}{old:9,.0f}{new:9,.0f}{median(ratios):7.2f}  ({spread}{note})")
+    return median(ratios)
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path, help="a checkout of 0.1.0")
@@ -78,34 +96,32 @@ def main():
         return serve(options.data)
     if not (options.checkout / "testbed/edgerig").is_dir():
         parser.error(f"{options.checkout} is not a checkout of edgerig")
+    if options.frames < 2 * OWN_FRAMES or options.rounds < 1:
+        parser.error(f"give at least {2 * OWN_FRAMES} frames and one round")
 
+    results = {}
     with start(options.checkout, options.data) as old, start(HERE, options.data) as new:
-        results = {}
         for work in LEAST_SPEEDUP:
             for process in old, new:
                 measure(process, work, 2)  # imports, and loads compiled code
             turns = range(options.rounds)
-            pairs = [[measure(each, work, options.frames) for each in (old, new)] for _ in turns]
-            results[work] = pairs
+            results[work] = [one_round((old, new), work, options.frames) for _ in turns]
 
-    before, after = results["recorded"][0]
-    print(f"{MOTES} motes, {options.frames} frames, {after['tasks']:,} tasks in a run")
-    print(f"{'':34}{'0.1.0':>9}{'now':>9}{'ratio':>7}")
+    (_, before), (short, after) = results["recorded"][0]
+    print(f"{MOTES} motes: {after['tasks']:,} tasks in {options.frames} frames")
+    print(f"{'Tasks for each processor second':34}{'0.1.0':>9}{'now':>9}{'ratio':>7}")
     met = before["tasks"] == after["tasks"]
-    for work, pairs in results.items():
-        tasks = after["tasks"] * (len(COMPARED) if work == "compare" else 1)
-        rates = [tasks / median(pair[side]["seconds"] for pair in pairs) for side in (0, 1)]
-        ratios = sorted(was["seconds"] / now["seconds"] for was, now in pairs)
-        met &= median(ratios) >= LEAST_SPEEDUP[work]
-        print(
-            f"{work + ', tasks a processor second':34}{rates[0]:9,.0f}{rates[1]:9,.0f}"
-            f"{median(ratios):7.2f}  ({ratios[0]:.2f} to {ratios[-1]:.2f}; "
-            f"at least {LEAST_SPEEDUP[work]})"
-        )
+    for work, rounds in results.items():
+        runs, least = len(COMPARED) if work == "compare" else 1, LEAST_SPEEDUP[work]
+        added_s = [[long["seconds"] - brief["seconds"] for brief, long in each] for each in rounds]
+        added = runs * (after["tasks"] - short["tasks"])
+        met &= show_rates(f"{work}, added tasks", added, added_s, f"; at least {least}") >= least
+        whole_s = [[brief["seconds"] for brief, _ in each] for each in rounds]
+        show_rates(f"{work}, a call of {OWN_FRAMES} frames", runs * short["tasks"], whole_s)
     size = after["bytes"] / before["bytes"]
     print(
-        f"{'recording, MB':34}{before['bytes'] / 1e6:9.1f}{after['bytes'] / 1e6:9.1f}{size:7.2f}"
-        f"  (at most {MOST_SIZE})"
+        f"{'The recording, in MB':34}{before['bytes'] / 1e6:9.1f}{after['bytes'] / 1e6:9.1f}"
+        f"{size:7.2f}  (at most {MOST_SIZE})"
     )
     return 0 if met and size <= MOST_SIZE else 1
 

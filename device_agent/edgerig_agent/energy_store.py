@@ -24,8 +24,7 @@ class EnergyStore:
 
     def advance(self, run_us: int) -> None:
         if run_us > self.counted_us:
-            if self.income_w:
-                self.fill(self.income_w * (run_us - self.counted_us) / 1e6)
+            self.fill(self.income_w * (run_us - self.counted_us) / 1e6)
             self.counted_us = run_us
 
     def drain(self, used_j: float) -> None:

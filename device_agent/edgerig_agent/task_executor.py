@@ -51,9 +51,7 @@ class TaskExecutor:
         """Start the first tasks in the queue that can still end in time, and pay for them."""
         jobs: list[Job] = []
         self.wake_us, board, cores = math.inf, self._settings.board, self._settings.cores
-        for task in self._ledger.in_order():
-            if len(self.running) >= cores:
-                break
+        for task in self._ledger.in_order() if len(self.running) < cores else ():
             if task.offload or task.status != "waiting":
                 continue
             seconds = run_s(board, task.cost)
@@ -67,6 +65,8 @@ class TaskExecutor:
                 self.wake_us = self._store.affords_at_us(cost.joules)
                 break
             jobs.append(self._start(task, _Running(cost, end_us)))
+            if len(self.running) >= cores:
+                break
         return jobs
 
     def finish(self, run_us: int, outcome: JobDone | JobFailed) -> None:

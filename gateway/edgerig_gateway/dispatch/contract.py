@@ -95,12 +95,12 @@ class Node:
         """Whether it may take all of these, and has the cores, memory and disk for them."""
         tasks, memory_mb, disk_mb = len(self.held), self.used_memory_mb, self.used_disk_mb
         for request in requests:
-            if not self.may_take(request):
-                return False
             tasks += 1
             memory_mb += request.memory_mb
             disk_mb += request.disk_mb
             if tasks > self.most_tasks * (1 if request.urgent else 1 - self.reserved_share):
+                return False
+            if not self.may_take(request):
                 return False
         return memory_mb <= self.offer.memory_mb and disk_mb <= self.offer.disk_mb
 

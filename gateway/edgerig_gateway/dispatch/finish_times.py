@@ -12,7 +12,7 @@ from math import inf
 
 from edgerig_gateway.dispatch.contract import Completion, Node, Request
 from edgerig_protocol.board import Board
-from edgerig_protocol.tasks import run_s
+from edgerig_protocol.tasks import TaskCost, run_s
 
 SMOOTHING = 0.3  # the weight of the newest completion in a node's slowdown and link delay
 
@@ -37,9 +37,15 @@ class NodeEstimate:
     due_us: float = inf  # the next answer
     due_run_us: float = 1.0  # that task's expected time on its core
 
+    last_cost: tuple[TaskCost | None, float] = None, 0.0  # and its advertised time
+
     def run_us(self, request: Request) -> float:
         """The time that it is expected to take on one core."""
-        return 1e6 * run_s(self.board, request.cost) * self.counted_slowdown
+        cost, advertised_us = self.last_cost
+        if request.cost != cost:
+            advertised_us = 1e6 * run_s(self.board, request.cost)
+            self.last_cost = request.cost, advertised_us
+        return advertised_us * self.counted_slowdown
 
     def count(self, node: Node) -> None:
         held, cores = node.held, node.cores

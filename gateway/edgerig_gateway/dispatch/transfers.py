@@ -42,8 +42,9 @@ class Upload(NamedTuple):
 
     @property
     def repeat(self) -> int:
-        repeat = round(self.cost.amount / (8 * len(self.body))) if self.cost.unit == "bits" else 1
-        return min(max(repeat, 1), 65_535)
+        cost = self.cost
+        repeat = round(cost.amount / (8 * len(self.body))) if cost.unit == "bits" else 1
+        return 65_535 if repeat > 65_535 else repeat or 1
 
     @property
     def fits_one_message(self) -> bool:

@@ -6,6 +6,8 @@ cores and the radio, sees a stream of one mean task.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +16,11 @@ from edgerig_gateway.offloading.contract import Bools, Floats, KindTable
 from edgerig_protocol.board import Board
 
 _BUDGET_STEP_J = 1e-9  # a device rounds the budget that it reports to this
+
+
+def columns_of(rows: Sequence[tuple[float, ...]]) -> Floats:
+    """As `np.array(rows).T`, which takes several times as long for named tuples."""
+    return np.fromiter(chain.from_iterable(rows), np.float64).reshape(len(rows), -1).T.copy()
 
 
 class Mix(NamedTuple):
@@ -43,7 +50,7 @@ class Sending(NamedTuple):
     fog_s_per_bit: Floats  # inf if that is so of all that it sends
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Capacity:
     """Arrays hold one number for each device. Shares have a column for each kind."""
 
@@ -60,27 +67,40 @@ class Capacity:
     idle_s: Floats  # at the frame's start, in which it starts no task
 
     def mix(self, shares: Floats | float) -> Mix:
+        return self._whole_mix if np.all(shares == 1) else self._mix(shares)
+
+    @cached_property
+    def _whole_mix(self) -> Mix:
+        return self._mix(1.0)
+
+    def _mix(self, shares: Floats | float) -> Mix:
         kinds = self.kinds
         tasks = shares * (kinds.queue_tasks + kinds.expected_tasks)
         bits = shares * (kinds.queue_bits + kinds.expected_tasks * kinds.task_bits)
         local_s = shares * (kinds.queue_local_s + kinds.expected_tasks * kinds.task_local_s)
         whole_bits = np.where(self.reports_queues[:, None], bits, tasks * kinds.task_bits)
-
-        def mean(totals: Floats, counts: Floats, of_kind: Floats) -> Floats:
-            count, listed = counts.sum(axis=1), kinds.present.sum(axis=1)
-            usual = np.divide(
-                of_kind.sum(axis=1), listed, out=np.ones(len(count)), where=listed > 0
-            )
-            return np.asarray(np.divide(totals.sum(axis=1), count, out=usual, where=count > 0))
-
+        # Each mean: its total, what that is divided by, and the value of each kind.
+        means = [
+            (whole_bits, tasks, kinds.task_bits),
+            (tasks * kinds.result_bits, tasks, kinds.result_bits),
+            (local_s, tasks, kinds.task_local_s),
+            (tasks * kinds.task_deadline_s, tasks, kinds.task_deadline_s),
+            (bits * kinds.weight, bits, kinds.weight),
+        ]
+        totals, counts, of_kinds = np.array(means).sum(axis=3).transpose(1, 0, 2)
+        listed = kinds.present.sum(axis=1)
+        usual = np.divide(of_kinds, listed, out=np.ones(totals.shape), where=listed > 0)
+        task_bits, result_bits, local_s, deadline_s, weight = np.divide(
+            totals, counts, out=usual, where=counts > 0
+        )
         return Mix(
-            tasks=tasks.sum(axis=1),
-            bits=bits.sum(axis=1),
-            task_bits=np.maximum(mean(whole_bits, tasks, kinds.task_bits), 8),
-            result_bits=mean(tasks * kinds.result_bits, tasks, kinds.result_bits),
-            local_s=np.maximum(mean(local_s, tasks, kinds.task_local_s), 1e-9),
-            deadline_s=mean(tasks * kinds.task_deadline_s, tasks, kinds.task_deadline_s),
-            weight=self.weight * mean(bits * kinds.weight, bits, kinds.weight),
+            tasks=counts[0],
+            bits=counts[-1],
+            task_bits=np.maximum(task_bits, 8),
+            result_bits=result_bits,
+            local_s=np.maximum(local_s, 1e-9),
+            deadline_s=deadline_s,
+            weight=self.weight * weight,
         )
 
     def sending(self, shares: Floats | float) -> Sending:
@@ -115,8 +135,7 @@ class Capacity:
         mix = self.mix(shares * (in_time | ~self.reports_queues[:, None]))
         window_s = self.frame_s - self.idle_s
         terms = mix.local_s.tolist(), budget_j.tolist(), window_s.tolist(), clock_hz
-        costs = list(map(Board.local_cost, self.boards, *terms))
-        seconds, joules = np.array(costs).T
+        seconds, joules = columns_of(list(map(Board.local_cost, self.boards, *terms)))
         free_s = np.maximum(self.cores * window_s - self.busy_s, 0)
         paid_for = np.divide(budget_j, joules, out=np.full(len(joules), np.inf), where=joules > 0)
         # A device starts one task even if it outlasts the frame, or a full store pays for it on

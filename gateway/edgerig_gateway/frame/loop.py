@@ -162,12 +162,13 @@ class FrameLoop:
 
     def _received(self, now_us: int, event: Received) -> Actions:
         peer, sessions = event.peer, self.sessions
-        match event.message:
-            case Chunk() | TaskChunk() as chunk:
-                upload = sessions.chunk(now_us, peer.name, chunk)
-                return self.fog_queue.submit(now_us, upload) if upload else []
-            case Done() as done:
-                return self.fog_queue.done(now_us, peer.name, done)
+        message = event.message
+        if type(message) is Chunk or type(message) is TaskChunk:
+            upload = sessions.chunk(now_us, peer.name, message)
+            return self.fog_queue.submit(now_us, upload) if upload else []
+        if type(message) is Done:
+            return self.fog_queue.done(now_us, peer.name, message)
+        match message:
             case Report() as report:
                 return self._reported(now_us, peer.name, report)
             case Offer() as offer:

@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 from edgerig_gateway.devices import links
 from edgerig_gateway.devices.session import DONE, Session
 from edgerig_gateway.dispatch.worker_pool import PooledWorker
-from edgerig_gateway.frame.capacity import Capacity, Computing, Sending
+from edgerig_gateway.frame.capacity import Capacity, Computing, Sending, columns_of
 from edgerig_gateway.frame.fog_room import Fog, Room
 from edgerig_gateway.offloading.channels import shared_channels
 from edgerig_gateway.offloading.contract import Bools, KindTable, Observation, WorkerLoad
@@ -21,6 +21,7 @@ from edgerig_gateway.settings import GatewaySettings
 from edgerig_protocol.board import Board
 from edgerig_protocol.messages import State
 from edgerig_protocol.tasks import TaskKind, run_s
+from edgerig_protocol.tuples import make
 from edgerig_recording.problem_rows import ProblemRow
 
 _SLACK = 1e-6
@@ -82,22 +83,21 @@ def observe(
     met = {kind.name: kind for kinds in reversed(own_kinds) for kind in kinds}
     # The scenario's kinds keep their columns, whichever devices report.
     names = (*settings.kinds, *sorted(met.keys() - set(settings.kinds)))
-    columns = [[names.index(kind.name) for kind in kinds] for kinds in own_kinds]
-    cells = [[_ABSENT_KIND] * len(names) for _ in reports]
-    for row, places, (session, state) in zip(cells, columns, reports, strict=True):
-        own = _kind_cells(
-            settings, frame, session, state, expected.get(session.name), fog.reference
-        )
+    column_of = {name: column for column, name in enumerate(names)}
+    columns = [[column_of[kind.name] for kind in kinds] for kinds in own_kinds]
+    cells, reference = [_ABSENT_KIND] * (len(reports) * len(names)), fog.reference
+    for row, (places, (session, state)) in enumerate(zip(columns, reports, strict=True)):
+        own = _kind_cells(settings, frame, session, state, expected.get(session.name), reference)
         for place, cell in zip(places, own, strict=False):
-            row[place] = cell
-    table = np.array(cells, dtype=np.float64).transpose(2, 0, 1).copy()
-    inputs = np.array([_device_inputs(settings, *each) for each in reports], np.float64).T.copy()
+            cells[row * len(names) + place] = cell
+    table = columns_of(cells or [()]).reshape(len(_ABSENT_KIND), len(reports), len(names))
+    inputs = columns_of([_device_inputs(settings, *each) for each in reports])
     inputs.flags.writeable = False  # the grants follow from these too
     by_kind = KindTable(table[0] > 0, *table[1:])
     claims = dict(zip(_DeviceInputs._fields, inputs, strict=True))
 
     predicted = [each.predicted_link(settings.channel, state.rssi_dbm) for each, state in reports]
-    wire_bps, overhead_bytes, claims["control_s"] = np.array(predicted, np.float64).T.copy()
+    wire_bps, overhead_bytes, claims["control_s"] = columns_of(predicted)
     claims["control_s"].flags.writeable = False
     on_arrival = np.array([session.starts_on_arrival for session, _ in reports])
     air_bits = by_kind.task_bits + by_kind.result_bits + 8 * overhead_bytes[:, None]
@@ -181,7 +181,7 @@ def _device_inputs(settings: GatewaySettings, session: Session, state: State) ->
     board, channel, rssi_dbm = session.hello.board, settings.channel, state.rssi_dbm
     done, dropped, used_j = 0, 0, 0.0
     if (log := session.newest) and (spent := log.spent):
-        done = sum(ended.outcome in DONE for ended in log.ended)
+        done = len([ended for ended in log.ended if ended.outcome in DONE])
         dropped = len(log.ended) - done
         used_j = max(0.0, spent.compute_j + spent.radio_j + spent.correction_j)
     return _DeviceInputs(
@@ -275,7 +275,7 @@ def problem_rows(seen: Observation) -> list[ProblemRow]:
     fog_s = [None if late else each for late, each in zip(too_late.tolist(), per_bit, strict=True)]
     last = list(zip(fog_s, repeat(seen.fog_room_s), poor))
     return [
-        ProblemRow._make((seen.frame, seen.devices[at], *rows[at], number, airtime, *last[at]))
+        make(ProblemRow, (seen.frame, seen.devices[at], *rows[at], number, airtime, *last[at]))
         for number, airtime, members in seen.channels
         for at in members.tolist()
     ]

@@ -2,7 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
+from operator import attrgetter
 
 import numpy as np
 
@@ -14,16 +15,37 @@ from edgerig_recording.tables import Row
 
 # A frame's arrivals count this much less with each later frame, so a rate covers about 8 frames.
 RATE_DECAY = 7 / 8
-_SUMS = (
-    "arrived_tasks",
-    "met_tasks",
-    "late_tasks",
-    "dropped_tasks",
-    "offloaded_tasks",
-    "response_s",
-    "met_bits",
-    "late_bits",
-)
+
+
+@dataclass(slots=True)
+class _Sums:
+    """Fields of `FrameOutcome`, for one device and kind."""
+
+    arrived_tasks: int = 0
+    met_tasks: int = 0
+    late_tasks: int = 0
+    dropped_tasks: int = 0
+    offloaded_tasks: int = 0
+    response_s: float = 0.0
+    met_bits: int = 0
+    late_bits: int = 0
+
+    def add_end(self, task: ArrivalRow, end: EndRow) -> None:
+        if end.outcome not in DONE or end.response_us is None:
+            self.dropped_tasks += 1
+            return
+        self.offloaded_tasks += end.outcome != "local"
+        self.response_s += end.response_us / 1e6
+        if task.arrival_us + end.response_us <= task.deadline_us:
+            self.met_tasks += 1
+            self.met_bits += 8 * task.size_bytes
+        else:
+            self.late_tasks += 1
+            self.late_bits += 8 * task.size_bytes
+
+
+_SUMS = [each.name for each in fields(_Sums)]
+_values_of = attrgetter(*_SUMS)
 
 
 class OutcomeTally:
@@ -31,7 +53,7 @@ class OutcomeTally:
 
     def __init__(self) -> None:
         self._open: dict[tuple[str, int, int], ArrivalRow] = {}
-        self._sums: defaultdict[tuple[str, str, str], float] = defaultdict(float)
+        self._sums = defaultdict[tuple[str, str], _Sums](_Sums)  # by device and kind
         self._energy_j: defaultdict[str, float] = defaultdict(float)
         self._weights: dict[str, float] = {}
 
@@ -39,11 +61,10 @@ class OutcomeTally:
         for row in rows:
             if type(row) is ArrivalRow:
                 self._open[row.device, row.boot, row.seq] = row
-                self._sums["arrived_tasks", row.device, row.kind] += 1
+                self._sums[row.device, row.kind].arrived_tasks += 1
             elif type(row) is EndRow:
                 if task := self._open.pop((row.device, row.boot, row.seq), None):
-                    for name, amount in _ending(task, row).items():
-                        self._sums[name, task.device, task.kind] += amount
+                    self._sums[task.device, task.kind].add_end(task, row)
             elif type(row) is InputRow:
                 self._weights[row.device] = row.weight
             elif type(row) is SpendingRow:
@@ -54,27 +75,16 @@ class OutcomeTally:
         self, frame: int, followed: bool, devices: Sequence[str], kinds: Mapping[str, float]
     ) -> FrameOutcome:
         """`kinds` gives their weights. What other devices have reported waits for a later call."""
-        sums = {
-            name: np.array([[self._sums.pop((name, d, k), 0.0) for k in kinds] for d in devices])
-            for name in _SUMS
-        }
+        cells = [
+            _values_of(self._sums.pop((d, k), None) or _Sums()) for d in devices for k in kinds
+        ]
+        table = np.array(cells, np.float64).T.reshape(len(_SUMS), len(devices), len(kinds))
+        sums = dict(zip(_SUMS, table, strict=True))
         energy_j = np.array([self._energy_j.pop(name, np.nan) for name in devices])
         weight = np.outer([self._weights.get(name, 0.0) for name in devices], [*kinds.values()])
         return FrameOutcome(
             frame, followed, (*devices,), (*kinds,), weight=weight, energy_j=energy_j, **sums
         )
-
-
-def _ending(task: ArrivalRow, end: EndRow) -> dict[str, float]:
-    if end.outcome not in DONE or end.response_us is None:
-        return {"dropped_tasks": 1}
-    verdict = "met" if task.arrival_us + end.response_us <= task.deadline_us else "late"
-    return {
-        f"{verdict}_tasks": 1,
-        f"{verdict}_bits": 8 * task.size_bytes,
-        "offloaded_tasks": end.outcome != "local",
-        "response_s": end.response_us / 1e6,
-    }
 
 
 @dataclass(slots=True)

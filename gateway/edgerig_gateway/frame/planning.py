@@ -1,7 +1,7 @@
 """From the policy's answer to grants."""
 
-import copy
-from dataclasses import dataclass, replace
+from copy import deepcopy
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
@@ -53,11 +53,18 @@ def decide(
         decision = policy.decide(seen)
         plan = whole_devices(decision.offload, seen)
         return _planned(situation, plan, decision.airtime, decision.candidates)
-    answer = policy.decide(replace(seen, problem=copy.deepcopy(seen.problem)))
+    answer = policy.decide(replace(seen, problem=_copied(seen.problem)))
     try:
         return _planned(situation, read_answer(answer, seen, situation.worker_names))
     except BadAnswer as fault:
         return fault
+
+
+def _copied(problem: Problem) -> Problem:
+    """For a policy that may write to its arrays."""
+    values = [getattr(problem, each.name) for each in fields(problem)]
+    copied = Problem(*[each.copy() if isinstance(each, np.ndarray) else each for each in values])
+    return replace(copied, channels=deepcopy(problem.channels)) if problem.channels else copied
 
 
 def _planned(
@@ -168,17 +175,17 @@ def grant_rows(settings: GatewaySettings, situation: Situation, planned: Planned
             shares.tolist(),
             slots.astype(np.int64).tolist(),
             predictions.tolist(),
-            (each.columns() for each in _orders(situation, planned)),
+            _order_columns(situation, planned),
             strict=True,
         )
     ]
 
 
-def _orders(situation: Situation, planned: Planned) -> list[Order]:
+def _order_columns(situation: Situation, planned: Planned) -> list[tuple[object, ...]]:
     """Each in the order of its device's own kinds, without what a grant means by default."""
     plan, orders = planned.plan, []
     if planned.comparable and plan.targets is None:
-        return [Order()] * len(situation.columns)
+        return [Order().columns()] * len(situation.columns)
     for device, columns in enumerate(situation.columns):
         shares = tuple(plan.shares[device, columns].tolist())
         targets = () if plan.targets is None else tuple(plan.targets[device, columns])
@@ -189,7 +196,7 @@ def _orders(situation: Situation, planned: Planned) -> list[Order]:
                 plan.clock_hz[device],
             )
         )
-    return orders
+    return [order.columns() for order in orders]
 
 
 def sent_bytes(situation: Situation, planned: Planned) -> dict[str, float]:
