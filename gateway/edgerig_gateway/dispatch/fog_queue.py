@@ -79,10 +79,22 @@ class FogQueue:
         memory_mb, disk_mb = upload.needs_mb or (settings.task_memory_mb, settings.task_disk_mb)
         if len(upload.body) > MAX_BODY_BYTES:
             memory_mb = max(memory_mb, len(upload.body) / 2**20)
-        needs = len(upload.body), upload.repeat, memory_mb, disk_mb
-        timing = now_us, upload.deadline_us, upload.urgent
-        task = upload.cost, upload.kind, upload.is_work, upload.target
-        self._waiting.append(Request(ticket, application, *needs, *timing, *task))
+        request = Request(
+            ticket,
+            application,
+            len(upload.body),
+            upload.repeat,
+            memory_mb,
+            disk_mb,
+            now_us,
+            upload.deadline_us,
+            upload.urgent,
+            upload.cost,
+            upload.kind,
+            upload.is_work,
+            upload.target,
+        )
+        self._waiting.append(request)
         return self._call_round(now_us + settings.batch_us)
 
     def start_round(self, now_us: int) -> list[Action]:

@@ -120,7 +120,7 @@ class Capacity:
         fog_s_per_bit = work_s.sum(axis=1) / np.maximum(mix.bits, 1e-9)
         if in_time.all():
             return mix.weight, fog_s_per_bit
-        useful = self.mix(shares * in_time)
+        useful = self.mix(np.where(in_time, shares, 0.0))
         fog_s_per_bit[(useful.bits == 0) & (mix.bits > 0)] = np.inf
         weight = useful.weight * (useful.bits / np.maximum(mix.bits, 1e-9))
         return np.where(useful.bits > 0, weight, mix.weight), fog_s_per_bit

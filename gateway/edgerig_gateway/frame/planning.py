@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
+from typing import Any
 
 import numpy as np
 
@@ -62,9 +63,11 @@ def decide(
 
 def _copied(problem: Problem) -> Problem:
     """For a policy that may write to its arrays."""
-    values = [getattr(problem, each.name) for each in fields(problem)]
-    copied = Problem(*[each.copy() if isinstance(each, np.ndarray) else each for each in values])
-    return replace(copied, channels=deepcopy(problem.channels)) if problem.channels else copied
+    values = {each.name: getattr(problem, each.name) for each in fields(problem)}
+    arrays: dict[str, Any] = {
+        name: it.copy() for name, it in values.items() if type(it) is np.ndarray
+    }
+    return replace(problem, channels=problem.channels and deepcopy(problem.channels), **arrays)
 
 
 def _planned(
