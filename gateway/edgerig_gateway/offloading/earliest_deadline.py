@@ -37,7 +37,7 @@ class EarliestDeadline:
     def __init__(
         self,
         reserve: Annotated[float, Interval(ge=0, le=1)] = 0.5,
-        thrift: Annotated[float, Interval(ge=0, le=10)] = 3.0,
+        thrift: Annotated[float, Interval(ge=0, le=10)] = 8.0,
         core_load: Annotated[float, Interval(gt=0, le=10)] = 0.6,
         fog_load: Annotated[float, Interval(gt=0, le=10)] = 1.3,
     ) -> None:
@@ -65,7 +65,8 @@ class EarliestDeadline:
 def _batches(seen: Observation) -> Iterator[_Batch]:
     """A report has only a queue's first deadline. The others are taken to be evenly spread."""
     kinds = seen.by_kind
-    for cell in map(tuple, np.argwhere(kinds.present).tolist()):
+    for device, kind in np.argwhere(kinds.present).tolist():
+        cell = device, kind
         new_s = float(kinds.task_deadline_s[cell])
         first_s = min(float(kinds.queue_deadline_s[cell]), new_s)
         waiting, expected = float(kinds.queue_tasks[cell]), float(kinds.expected_tasks[cell])

@@ -1,6 +1,6 @@
 """The drift-plus-penalty baseline, with task queues and a perturbed energy queue."""
 
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from annotated_types import Interval
@@ -57,7 +57,7 @@ def best_tasks(budgets: Budgets, gains: Floats) -> Floats:
     seen, cell = budgets.seen, np.arange(budgets.tasks.size).reshape(budgets.tasks.shape)
     device = np.arange(len(seen.devices))[:, None]
     # For each resource: its limits, the one that a cell draws on, and the cost of each way.
-    resources = (
+    resources: tuple[tuple[Floats, Any, Any, Any], ...] = (
         (budgets.tasks.ravel(), cell, 1.0, 1.0),
         (seen.energy_j, device, budgets.local_j, budgets.radio_j),
         (budgets.core_s, device, seen.by_kind.task_local_s, 0.0),
