@@ -127,7 +127,8 @@ def test_the_latex_table_compiles(compared, tmp_path):
 
 
 def test_processes_give_the_figures_of_one_and_dispatchers_get_their_own(cli):
-    words = "compare --dispatcher rala,random --seeds 2 --frames 6 --json --jobs"
+    words = "compare --dispatcher rala,random --set forecast.utilisation=1 --seeds 2 --frames 6"
+    words += " --json --jobs"
     one, two = (json.loads(cli(*words.split(), jobs).stdout) for jobs in (1, 2))
     assert one["table"] == two["table"]
     assert one["ranked_by"] == "fog.response_ms_mean"

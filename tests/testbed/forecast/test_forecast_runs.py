@@ -47,8 +47,11 @@ def test_parking_saves_the_idle_power_of_two_workers_and_loses_no_deadline(run):
     for method in ("reactive", "persistence", "moving-average", "model", "oracle"):
         parked = run(method)
         assert parked.summary["deadline_met_ratio"] == awake.summary["deadline_met_ratio"]
-        # Nine tenths of a Pi 4B's and a Pi 3B+'s idle power, from the second frame on.
-        assert fog_j(awake) - fog_j(parked) == pytest.approx(0.9 * (2.286 + 2.002) * 11, rel=0.02)
+        # Nine tenths of a Pi 4B's and a Pi 3B+'s idle power. Only the oracle knows frame 0.
+        parked_s = 12 if method == "oracle" else 11
+        assert fog_j(awake) - fog_j(parked) == pytest.approx(
+            0.9 * (2.286 + 2.002) * parked_s, rel=0.02
+        )
 
 
 def test_the_oracle_is_exact_and_the_model_is_nearer_than_persistence(run):
