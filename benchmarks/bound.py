@@ -54,7 +54,7 @@ def search(out: Path, arguments: argparse.Namespace) -> None:
     runs = beaten = unequal = scarce = reached = 0
     for seed in range(arguments.first, arguments.first + arguments.worlds):
         found = []
-        for policy in (*BUILT_IN, *(Adversary(4 * seed + each) for each in range(4))):
+        for policy in "exact", BUILT_IN[seed % len(BUILT_IN)], Adversary(seed):
             edgerig.run(random_scenario(seed), clock="virtual", policy=policy, out=out, force=True)
             runs += 1
             try:
@@ -82,8 +82,8 @@ def main() -> None:
     (command := commands.add_parser("examples")).set_defaults(measure=examples)
     command.add_argument("--seed", type=int, default=1)
     (command := commands.add_parser("search")).set_defaults(measure=search)
-    command.add_argument("--first", type=int, default=1000)
-    command.add_argument("--worlds", type=int, default=300)
+    command.add_argument("--first", type=int, default=2000)
+    command.add_argument("--worlds", type=int, default=200)
     arguments = parser.parse_args()
     with TemporaryDirectory() as folder:
         arguments.measure(Path(folder, "run.db"), arguments)

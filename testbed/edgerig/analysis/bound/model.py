@@ -24,7 +24,7 @@ from edgerig_protocol.progress import Progress, silent
 
 RESOURCES = ("airtime", "energy", "cores", "fog", "cloud")
 _SHARED = ("airtime", "fog", "cloud")  # among devices
-PART_DEVICES = 24
+PART_DEVICES = 16
 STRETCH_FRAMES = 60
 AHEAD_FRAMES, AHEAD_DEADLINES = 20, 4  # a stretch looks ahead by the longer of the two
 _TANGENTS = 9  # to the energy of a board that scales its clock
