@@ -38,7 +38,7 @@ def _lines(found: Mapping[str, Any]) -> Iterator[str]:
         share, count = found[f"deadline_met_{name}"], found[f"{tasks}_tasks"]
         yield f"{label:<15}{100 * share:5.1f} %  ({count:,} of {due:,} tasks)"
     yield f"{'Gap':<15}{100 * found['deadline_met_gap']:5.1f} points, for {found['policy']}"
-    yield "No schedule beats the bound, even one that knows the future. None may reach it."
+    yield "No schedule beats the bound, even knowing the future. The best one may be below it."
     if impossible := found["impossible_tasks"]:
         yield f"{impossible:,} tasks could not be in time even alone, or their device was down."
     for name, points in sorted(found["points_per_percent"].items(), key=lambda each: -each[1]):

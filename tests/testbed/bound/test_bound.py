@@ -181,6 +181,18 @@ def test_a_what_if_has_the_bound_of_its_recording(record, tmp_path):
     assert first == second < 1
 
 
+def test_a_what_if_of_a_wall_clock_run_has_a_bound(tmp_path):
+    what_if = edgerig.replay(RELEASED / "wall.db", policy="irao", out=tmp_path / "what-if.db")
+    found = edgerig.bound(what_if.path)
+    assert 0 < found["deadline_met_ratio"] <= found["deadline_met_bound"] < 0.9
+
+
+def test_a_run_that_ended_early_is_bounded_over_its_complete_frames(record, tmp_path):
+    run = record(one_device(TOO_LARGE | {"cycles": 6e8}))
+    found = edgerig.bound(edited(run.path, tmp_path, "DELETE FROM frames WHERE frame >= 10"))
+    assert (found["bound_tasks"], found["due_tasks"]) == (int(9.9 / 0.4), 90)
+
+
 def test_a_run_too_short_for_any_deadline_has_no_bound(record):
     path = str(record(one_device({"deadline_s": 30})).path)
     assert edgerig.bound(path)["deadline_met_bound"] is None

@@ -95,7 +95,9 @@ def test_the_bound_is_the_best_schedule_where_splitting_a_task_gains_nothing():
     def unit_tasks(seed):
         draw = random.Random(seed)
         arrivals = [draw.randint(2, 4) for _ in range(7)]
-        tasks = [Task(draw.random() < 0.2, at, at + draw.randint(1, 3), 1, 0, 99) for at in arrivals]
+        tasks = [
+            Task(draw.random() < 0.2, at, at + draw.randint(1, 3), 1, 0, 99) for at in arrivals
+        ]
         return Tiny(tasks, [[0] * FRAMES] * 2, 1)
 
     best, bound = best_and_bound(map(unit_tasks, range(40)))

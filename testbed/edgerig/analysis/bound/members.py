@@ -26,7 +26,7 @@ from edgerig_recording.queries import reruns
 from edgerig_recording.reader import Reader
 
 # The methods are no part of the world, and a recording never loads code.
-_NO_METHODS = {
+_NO_METHODS: dict[str, object] = {
     "policy": "all-local",
     "policy_model": None,
     "policy_options": {},
@@ -152,6 +152,8 @@ class Members:
         for name, offer in sorted(self._offers.items()):
             slowdown = listed[name].slowdown if name in listed else 1.0
             faults = tuple(faults_of(self.scenario, name))
+            if self._reader.meta.get("what_if_of_clock") == "wall":  # it plays measured speeds
+                faults = tuple(each for each in faults if each.kind != "slow" or each.factor < 1)
             if _was_quicker(name, slowdown, faults, seen):
                 slowdown, faults = seen[name], ()
                 self.assumptions.append(

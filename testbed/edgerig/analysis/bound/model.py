@@ -154,8 +154,9 @@ def _remote_ways(program: Program, world: World, stores: Stores) -> Iterator[_Wa
     last_grant = np.maximum(step_of(latest_s, frame_s, frames), first)
     sending = [grant_rows(program, world, stores, wanted, first, last_grant)]
 
-    medium = _least(links.medium.astype(np.float64), tasks.device, first, last)
-    stays = (medium >= 0) & (medium == -_least(-1.0 * links.medium, tasks.device, first, last))
+    by_frame = links.medium.astype(np.float64)
+    medium = _least(by_frame, tasks.device, first, last)
+    stays = (medium >= 0) & (medium == -_least(-by_frame, tasks.device, first, last))
     if (wanted & stays).any():
         media, owner = np.unique(medium, return_inverse=True)
         air, span_s = Servers("airtime", np.ones(len(media))), (tasks.release_s, tasks.due_s)

@@ -33,7 +33,7 @@ class Windows(NamedTuple):
         first = self.window.min(initial=self.row.max())
         found = np.full(self.row.max() - first + 1, start, np.float64)
         how.at(found, self.row[has_row] - first, np.broadcast_to(values, has_row.shape)[has_row])
-        return found[self.window - first]
+        return np.asarray(found[self.window - first])
 
 
 def windows(

@@ -67,6 +67,7 @@ def prepare_what_if(
             models.pop("forecast", None)
     run = prepare(scenario, out, force=force, fleet=fleet, objects=objects, models=models)
     run.notes["what_if_of"] = reader.path.name
+    run.notes["what_if_of_clock"] = reader.meta["clock"]
     if LACKS_UNHEARD in reader.meta:
         run.notes[LACKS_UNHEARD] = True
     return run
