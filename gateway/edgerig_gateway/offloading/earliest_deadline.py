@@ -55,7 +55,7 @@ class EarliestDeadline:
         cost /= np.maximum(budgets.weight, _LEAST)
 
         def turn(batch: _Batch) -> float:
-            return batch.deadline_s * float(cost[batch.cell] / batch.chance) ** self._thrift
+            return batch.deadline_s * math.pow(cost[batch.cell] / batch.chance, self._thrift)
 
         placing.send(sorted(batches, key=turn))
         placing.keep(batches, np.zeros(len(sending_j)))
