@@ -31,10 +31,13 @@ def fog_misses(reader: Reader) -> Iterator[tuple[str, int, float]]:
 def kept_from_fog(reader: Reader) -> Iterator[tuple[str, int]]:
     """Each cause, as in `fog_misses`, and the tasks that devices dropped with it in their way."""
     # A fog is full if it lacks room for what devices cannot compute, and the plan takes most of
-    # that room. Devices offload all or nothing, so even the best plan may leave some.
+    # that room. Devices offload all or nothing, so even the best plan may leave some. Until a
+    # task has finished, the room is only a guess.
     sql = """
         WITH filled AS (
-            SELECT frame FROM problems JOIN grants g USING (frame, device) GROUP BY frame
+            SELECT frame FROM problems JOIN grants g USING (frame, device)
+            WHERE frame * ?1 > (SELECT MIN(time_us) / 1e6 FROM completions WHERE outcome = 'done')
+            GROUP BY frame
             HAVING TOTAL(fog_s_per_bit * MAX(demand_bits - local_bps * ?1, 0)) > MAX(fog_room_s)
                 AND TOTAL(fog_s_per_bit * MIN(demand_bits, g.link_bps * g.airtime * ?1))
                     >= 0.7 * MAX(fog_room_s)
