@@ -78,6 +78,12 @@ _POLICIES = {
         _OFFLOADING + "irao:Irao",
         "Our variant of IRAO: a shipped int8 network that serves any fleet",
     ),
+    "planner": Method(
+        _OFFLOADING + "lookahead.planner:Planner",
+        "A linear program over the next 32 frames, from the past and the forecast. It is slow, "
+        "and `irao` imitates it",
+        most_devices=300,
+    ),
     "irao-dnn": _online("irao-dnn", "plain DNN"),
     "irao-syn": _online("irao-syn", "SynDNN"),
     "irao-asy": _online("irao-asy", "AsyDNN"),

@@ -48,17 +48,6 @@ def test_a_wrong_value_names_its_table_and_blames_the_file_only_if_it_is_there(t
         load_scenario(path, {"task_kind.video.rate_hz": -1})
 
 
-def test_a_run_with_no_optimality_prints_no_row_for_it(tmp_path):
-    policy = tmp_path / "half.py"
-    policy.write_text(
-        "import edgerig\nclass Half:\n def decide(self, seen): return edgerig.Plan(offload=0.5)"
-    )
-    words = ["run", "--clock", "virtual", "--frames", "2", "--policy", f"{policy}:Half"]
-    printed = CliRunner().invoke(app, [*words, "--out", str(tmp_path / "r.db")]).stdout
-    assert "Deadlines met" in printed
-    assert "Optimality" not in printed
-
-
 def test_a_sweep_goes_on_if_a_file_is_saved_again_and_stops_if_it_is_changed(tmp_path):
     def sweep(name, added):
         policy = tmp_path / f"{name}.py"

@@ -10,7 +10,6 @@ import torch
 from edgerig_gateway.models import shipped_model_path
 from edgerig_gateway.models.file import parse_model, read_model
 from edgerig_gateway.models.runtime import LiteRtNetwork
-from edgerig_gateway.offloading.features import FEATURES
 from edgerig_gateway.offloading.frames import paper_frames
 from edgerig_gateway.offloading.irao import Irao
 from edgerig_gateway.offloading.problems import PaperConstants, paper_problem
@@ -22,14 +21,15 @@ from edgerig_trainer.examples import label
 from edgerig_trainer.frames import wide_frames
 from edgerig_trainer.network import PriorityNetwork, import_int8
 from edgerig_trainer.policy import WIDTHS, export, train_policy
-from edgerig_trainer.tuning import split_by_time, tune_policy
+from edgerig_trainer.splits import split_by_time
+from edgerig_trainer.tuning import tune_policy
 
 SHIPPED = read_model(shipped_model_path(), "policy")
 LAB = list(islice(paper_frames(12, seed=0, capped=True), 300))
 
 
 def mean_optimality(content, problems):
-    policy = Irao(parse_model(content, "new", "policy", FEATURES))
+    policy = Irao(parse_model(content, "new", "policy"))
     return optimality(policy, problems, optima_bps(problems)).mean()
 
 

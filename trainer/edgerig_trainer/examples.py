@@ -13,12 +13,15 @@ from edgerig_gateway.offloading.features import FEATURE_STEP, features
 from edgerig_gateway.offloading.slicing import slice_airtime
 from edgerig_gateway.offloading.solver import RankedDevices
 from edgerig_protocol.errors import InputError
+from edgerig_trainer.network import PriorityNetwork
 
 _DEVICES_PER_FRAME = 24  # so that large fleets do not drown out small ones
 _LABEL_NODES = 500
 # A row is drawn in proportion to the root of its regret plus this, so that cheap mistakes, which
 # add up in a large fleet, are learned from too.
 _BASE_CHANCE = 0.02
+# Recorded rows fill half of a batch once there are this many, and less if there are fewer.
+_AMPLE_ROWS = 1000
 
 
 @dataclass(frozen=True)
@@ -63,4 +66,17 @@ def label(problems: Iterable[Problem], rng: np.random.Generator) -> Examples:
         answers=torch.from_numpy(np.concatenate(offload)).float()[:, None],
         chance=chance / chance.sum(),
         digest=digest.hexdigest(),
+    )
+
+
+def with_rehearsal(recorded: Examples, others: Examples, start: PriorityNetwork) -> Examples:
+    """On other fleets the network is to go on answering as it did at the start."""
+    share = min(1, len(recorded.rows) / _AMPLE_ROWS) / 2
+    with torch.no_grad():
+        answers = start(others.rows).sigmoid()
+    return Examples(
+        rows=torch.cat([recorded.rows, others.rows]),
+        answers=torch.cat([recorded.answers, answers]),
+        chance=np.concatenate([share * recorded.chance, (1 - share) * others.chance]),
+        digest=recorded.digest,
     )

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -45,6 +46,13 @@ class PriorityNetwork(torch.nn.Module):
         return self.layers(rows)[-1]
 
 
+class Part(NamedTuple):
+    """One network of a model file."""
+
+    network: PriorityNetwork
+    samples: torch.Tensor  # typical rows, to size the grids of its ReLUs
+
+
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Sums then run in one order, so a seed repeats whatever the number of cores."""
@@ -56,10 +64,8 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
-def export_int8(
-    parts: Sequence[tuple[PriorityNetwork, torch.Tensor]], input_grid: Quantization, card: ModelCard
-) -> bytes:
-    """A model file of these networks. Each comes with typical rows, to size its ReLUs' grids."""
+def export_int8(parts: Sequence[Part], input_grid: Quantization, card: ModelCard) -> bytes:
+    """A model file that holds these networks side by side."""
     graph = Graph()
     ends = [_add(graph, _PREFIXES[at], *part, input_grid) for at, part in enumerate(parts)]
     inputs, outputs = zip(*ends, strict=True)

@@ -19,7 +19,7 @@ from edgerig_gateway.offloading.solver import RankedDevices, Solver
 from edgerig_gateway.registry import check_fleet
 from edgerig_protocol.errors import InputError
 from edgerig_trainer.fleet_inputs import QUANTITIES, REACH, FleetInputs
-from edgerig_trainer.network import PriorityNetwork, export_int8, import_int8, one_thread
+from edgerig_trainer.network import Part, PriorityNetwork, export_int8, import_int8, one_thread
 from edgerig_trainer.tflite import Quantization
 
 KIND = "fleet-policy"
@@ -128,7 +128,7 @@ class OnlineIrao(Solver):
         )
         samples = torch.from_numpy(self._inputs[: self._frames])
         with one_thread():
-            return export_int8([(self.network, samples)], Quantization(REACH / 127), card)
+            return export_int8([Part(self.network, samples)], Quantization(REACH / 127), card)
 
     def _widened(self) -> PriorityNetwork:
         """The network, with room for every device seen. What it has learned is kept."""

@@ -78,7 +78,7 @@ class Graph:
     def finish(
         self, inputs: int | Sequence[int], outputs: int | Sequence[int], card: ModelCard
     ) -> bytes:
-        """The whole model file. Networks that stand side by side each have an input and an output."""
+        """The whole model file. Each network in it has one input and one output."""
         subgraph = schema.SubGraphT()
         subgraph.tensors, subgraph.operators = self._tensors, self._operators
         subgraph.inputs, subgraph.outputs = np.ravel(inputs).tolist(), np.ravel(outputs).tolist()

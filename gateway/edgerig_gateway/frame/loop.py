@@ -3,7 +3,7 @@
 Times here count from the start of frame 0.
 """
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from typing import cast
@@ -20,7 +20,6 @@ from edgerig_gateway.frame.observing import Situation, problem_rows, scarcity
 from edgerig_gateway.frame.phases import Phase, Step, after
 from edgerig_gateway.frame.planning import Planned, grant_rows, sent_bytes
 from edgerig_gateway.models.swaps import ModelSwaps
-from edgerig_gateway.offloading.contract import Problem
 from edgerig_gateway.offloading.reference import reference_bps
 from edgerig_gateway.settings import GatewaySettings
 from edgerig_protocol.errors import RunError
@@ -101,7 +100,7 @@ class FrameLoop:
         self._asked: Situation | None = None  # what the policy works on, perhaps an old frame
         self._asked_us = 0
         self._answer: JobDone | None = None  # held back until its measured time has passed
-        self._unscored: Problem | None = None  # decided, but its optimum is not yet known
+        self._unscored: Callable[[], float] | None = None  # finds the decided frame's optimum
         self._overruns = self._malformed = self._watched_us = 0
 
     def start(self) -> list[Action]:
@@ -277,11 +276,13 @@ class FrameLoop:
             self._buffer.add(row)
         grants = grant_rows(self._settings, situation, planned)
         actions = self._grant(now_us, grants, sent_bytes(situation, planned))
-        if not (planned.comparable and self.finds_optimum):
+        if not self.finds_optimum:
             return actions
+        # A plan that splits tasks can beat the problem's optimum, and then counts as optimal.
+        least_bps = 0.0 if planned.comparable else planned.utility_bps
         # The frame's optimum is found after the grants have left, so that it delays none.
-        self._unscored = seen.problem
-        return [*actions, Job("score", seen.frame, partial(reference_bps, seen.problem))]
+        self._unscored = partial(reference_bps, seen.problem, least_bps)
+        return [*actions, Job("score", seen.frame, self._unscored)]
 
     def _begin_slots(self, now_us: int) -> Actions:
         self._step(Step.SLOTS_BEGIN)
@@ -312,7 +313,7 @@ class FrameLoop:
     def _close_frame(self, now_us: int) -> None:
         row = self._row._replace(dispatch_us=self.fog_queue.computing_us, malformed=self._malformed)
         if self._unscored:  # a slow machine must not change the row, so it is scored here
-            row = row._replace(bound_bps=reference_bps(self._unscored))
+            row = row._replace(bound_bps=self._unscored())
         self._buffer.add(row)
         self._malformed, self._unscored = 0, None
         self.sessions.uploads.close_frame()

@@ -54,6 +54,7 @@ class _DeviceInputs(NamedTuple):
     backlog_bits: float
     radio_w: float
     cores: float
+    idle_s: float
     busy_s: float
     clock_hz: float
     chip_coefficient: float
@@ -117,8 +118,7 @@ def observe(
         reports_queues=np.array([bool(state.queues) for _, state in reports]),
         wire_bps=wire_bps,
         overhead_bytes=overhead_bytes,
-        idle_s=np.where(on_arrival, 0.0, settings.slots_us / 1e6),
-        **{name: claims[name] for name in ("weight", "cores", "busy_s")},
+        **{name: claims[name] for name in ("weight", "cores", "idle_s", "busy_s")},
     )
     kept = capacity.computing(1.0, claims["energy_j"], [None] * len(devices))
     sent = capacity.sending(1.0)
@@ -195,6 +195,7 @@ def _device_inputs(settings: GatewaySettings, session: Session, state: State) ->
         backlog_bits=8 * state.backlog_bytes,
         radio_w=board.radio_w,
         cores=session.hello.cores,
+        idle_s=0 if session.starts_on_arrival else settings.slots_us / 1e6,
         busy_s=state.busy_us / 1e6,
         clock_hz=board.clock_hz,
         chip_coefficient=board.chip_coefficient or math.nan,

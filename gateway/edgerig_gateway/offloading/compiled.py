@@ -23,12 +23,12 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
 
 def _drop_stale_cache() -> None:
     """numba watches a function's own file, and would miss an edit to one that it calls."""
-    folder = Path(__file__).parent
-    edited = max(source.stat().st_mtime for source in folder.glob("*.py"))
-    for index in folder.glob("__pycache__/*.nbi"):
-        with suppress(OSError):
-            if index.stat().st_mtime < edited:
-                index.unlink()
+    for folder in (Path(__file__).parent, Path(__file__).with_name("lookahead")):
+        edited = max(source.stat().st_mtime for source in folder.glob("*.py"))
+        for index in folder.glob("__pycache__/*.nbi"):
+            with suppress(OSError):
+                if index.stat().st_mtime < edited:
+                    index.unlink()
 
 
 _drop_stale_cache()

@@ -129,6 +129,7 @@ class Observation:
     local_j_per_bit: Floats
     control_s: Floats  # the airtime of its report and grant, which it pays for from later income
     cores: Floats  # that it computes on
+    idle_s: Floats  # at the frame's start, in which it starts no task; 0 if they start on arrival
     busy_s: Floats  # the core time that its running tasks still need
     clock_hz: Floats  # its full clock
     chip_coefficient: Floats  # a clock of f Hz draws this times f³ watts; NaN if it cannot scale

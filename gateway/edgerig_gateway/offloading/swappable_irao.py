@@ -1,49 +1,82 @@
-"""`irao` as a frame policy whose model can be changed while it runs."""
+"""`irao` in a running gateway: it plans ahead, and its model can be changed meanwhile."""
 
+import math
 from collections import deque
 from collections.abc import Callable
+from dataclasses import replace
 from functools import cache
+from statistics import fmean
 
-from edgerig_gateway.models.file import ModelFile, parse_model
-from edgerig_gateway.offloading.contract import Decision, Problem
-from edgerig_gateway.offloading.features import FEATURES
-from edgerig_gateway.offloading.irao import KIND, Irao
-from edgerig_gateway.offloading.reference import reference_bps
-from edgerig_gateway.offloading.solver import Solver
+import numpy as np
+
+from edgerig_gateway.models.file import ModelFile
+from edgerig_gateway.offloading.contract import Decision, Observation, Plan, Problem
+from edgerig_gateway.offloading.irao import Irao
+from edgerig_gateway.offloading.lookahead.orders import plan_for
+from edgerig_gateway.offloading.lookahead.planner import Schedule, schedule
+from edgerig_gateway.offloading.lookahead.scoring import agreement
+from edgerig_gateway.offloading.lookahead.task_problem import (
+    TaskProblem,
+    TaskProblems,
+    smallest_problem,
+)
+from edgerig_gateway.offloading.lookahead.worths import planned_tasks
+from edgerig_gateway.offloading.scoring import optima_bps, optimality
 
 RECENT_FRAMES = 64
+_MOST_JUDGED = 2000  # devices times frames, since the planner is slow
 
 
-class SwappableIrao(Solver):
-    margin = 0.0005  # of mean optimality: half of what the network adds to a one-line rule
+class SwappableIrao:
+    """The options are for ablations. Without `network`, stored energy and waiting are worth
+    nothing. Without `fog_price`, the fog is taken to be unlimited."""
 
-    def __init__(self, irao: Irao) -> None:
+    margin = 0.0005  # of the mean score
+
+    def __init__(self, irao: Irao, network: bool = True, fog_price: bool = True) -> None:
         self._irao, self.model = irao, irao.model
-        self._recent: deque[Problem] = deque(maxlen=RECENT_FRAMES)
+        self._network, self._fog_price = network, fog_price
+        self._problems = TaskProblems()
+        self._recent: deque[tuple[Problem, TaskProblem]] = deque(maxlen=RECENT_FRAMES)
+        self._plan(
+            smallest_problem(), 1.0
+        )  # so that the first frame does not wait for the compiler
 
-    def solve(self, problem: Problem) -> Decision:
-        self._recent.append(problem)
-        return self._irao.decide(problem)
+    def decide(self, observation: Observation) -> Plan | Decision:
+        if not self._fog_price:
+            observation = replace(observation, fog_room_s=math.inf)
+        problem = self._problems.next(observation)
+        self._recent.append((observation.problem, problem))
+        if self._network and self._irao.planning_network is None:
+            return self._irao.decide(observation)
+        return self._plan(problem, observation.frame_s)
+
+    def _plan(self, problem: TaskProblem, frame_s: float) -> Plan:
+        network = self._irao.planning_network if self._network else None
+        local, sent, _ = planned_tasks(problem, network)
+        return plan_for(problem, local, sent, frame_s)
 
     def load(self, model: ModelFile) -> Irao:
-        return Irao(parse_model(model.content, model.source, KIND, FEATURES))
+        return Irao(model)
 
     def judge(self) -> Callable[[Irao], float | None]:
-        problems = list(self._recent)
+        """A model's score is the mean of its two networks' scores."""
+        working = [each for each in self._recent if each[0].cap_bps.any()]
+        if not working:
+            return lambda irao: None
+        step = math.ceil(sum(len(frame.devices) for frame, _ in working) / _MOST_JUDGED)
+        frames, problems = [frame for frame, _ in working], [each for _, each in working[::step]]
 
         @cache  # found once for both models, and in their job, off the event loop
-        def optima_bps() -> list[float]:
-            return [reference_bps(problem) for problem in problems]
+        def references() -> tuple[np.ndarray, list[Schedule]]:
+            return optima_bps(frames), list(map(schedule, problems))
 
-        def optimality(irao: Irao) -> float | None:
-            ratios = [
-                irao.decide(problem).utility_bps / optimum_bps
-                for problem, optimum_bps in zip(problems, optima_bps(), strict=True)
-                if optimum_bps > 0
-            ]
-            return sum(ratios) / len(ratios) if ratios else None
+        def score(irao: Irao) -> float:
+            optima, schedules = references()
+            planning = agreement(irao.planning_network, problems, schedules)
+            return fmean((optimality(irao, frames, optima).mean(), planning.mean()))
 
-        return optimality
+        return score
 
     def use(self, model: ModelFile, loaded: Irao) -> None:
         self._irao, self.model = loaded, model

@@ -69,38 +69,48 @@ def policy(
         from edgerig_gateway.offloading.irao import Irao
         from edgerig_trainer import policy as fresh
         from edgerig_trainer import tuning
+        from edgerig_trainer.planning import FRAMES_SHARE, train_planning, tune_planning
+        from edgerig_trainer.splits import split_by_time
 
         trained: fresh.TrainedPolicy
         if recordings:
             from edgerig.running.recorded_run import recorded_problems
+            from edgerig.running.replay.observations import recorded_task_problems
 
-            start = Irao(first_model).model
+            start, steps = Irao(first_model).model, steps or tuning.STEPS
             progress("Reading the recordings", 0, 1)
-            split = tuning.split_by_time({str(run): recorded_problems(run) for run in recordings})
+            split = split_by_time({str(run): recorded_problems(run) for run in recordings})
+            ahead = split_by_time({str(run): recorded_task_problems(run) for run in recordings})
             progress("Reading the recordings", 1, 1)
+            planning = tune_planning(start, ahead, seed=seed, steps=steps, progress=progress)
             trained = tuning.tune_policy(
-                start, split, seed=seed, steps=steps or tuning.STEPS, progress=progress
+                start, split, seed=seed, steps=steps, planning=planning, progress=progress
             )
         else:
+            frames, steps = frames or fresh.FRAMES, steps or fresh.STEPS
+            planned = round(FRAMES_SHARE * frames)
+            planning = train_planning(seed=seed, frames=planned, steps=steps, progress=progress)
             trained = fresh.train_policy(
-                seed=seed,
-                frames=frames or fresh.FRAMES,
-                steps=steps or fresh.STEPS,
-                progress=progress,
+                seed=seed, frames=frames, steps=steps, planning=planning, progress=progress
             )
         draft.write_bytes(trained.content)
 
     if as_json:
         metrics = {key: value for key, value in asdict(trained).items() if key != "content"}
-        print_json({"out": str(target), **metrics})
+        planned_scores = {"planner_agreement": planning.test, "planning_steps": planning.steps}
+        print_json({"out": str(target), **metrics, **planned_scores})
         return
+    table = Table("Method", "Mean")
+    for method, score in planning.test.items():
+        table.add_row(method, f"{score:.4f}")
+    out.print("The planning network: agreement with the planner, on test frames", table)
     _show_optimality(
-        f"Predicted share of the per-frame optimum, on {trained.test_frames:,} test frames",
+        f"The priority network: share of the optimum, on {trained.test_frames:,} test frames",
         trained.test,
     )
     if isinstance(trained, tuning.TunedPolicy):
         _show_optimality("On generated frames of other fleets", trained.other_fleets)
-        if not trained.steps:
+        if not (trained.steps or planning.steps):
             out.print("Tuning found nothing better, so the file has the starting model's weights.")
     out.print(f"Wrote {target}")
 

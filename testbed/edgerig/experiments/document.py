@@ -26,7 +26,6 @@ class Chart:
     y_format: str = ""  # such as ".1%"
     log_y: bool = False
     y_names: Sequence[str] = ()  # for y = 0, 1, 2, ..., from the top down
-    x_from_zero: bool = False
 
 
 @dataclass(frozen=True)

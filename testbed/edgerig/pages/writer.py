@@ -78,8 +78,6 @@ def _card(heading: str, title: str) -> dict[str, Any]:
 def _figure(chart: "Chart") -> dict[str, Any]:
     x: dict[str, Any] = {"title": {"text": _text(chart.x_title)}}
     y: dict[str, Any] = {"title": {"text": _text(chart.y_title)}, "tickformat": chart.y_format}
-    if chart.x_from_zero:
-        x |= {"rangemode": "tozero", "zeroline": True, "zerolinecolor": "black"}
     if chart.log_y:
         y |= {"type": "log", "dtick": 1}
     if names := [_text(name) for name in chart.y_names]:

@@ -13,18 +13,16 @@ from edgerig.plugins.adapters import PluginDispatcher
 from edgerig.plugins.dispatchers import configured_dispatcher
 from edgerig.plugins.extras import require_torch
 from edgerig.plugins.forecasters import make_provisioner
-from edgerig.plugins.options import make_with_options, refuse_unknown
+from edgerig.plugins.options import make_with_options, option_names, typed_options
 from edgerig.plugins.policies import ONLINE_NAMES, configured_policy, make_policy
 from edgerig.running.settings import fog_queue_settings
 from edgerig.running.training_problems import fleet_problems
 from edgerig.scenario.definition import Scenario
 from edgerig.world.fleet import Fleet
 from edgerig_gateway.algorithms import Algorithms
-from edgerig_gateway.models import shipped_model_path
 from edgerig_gateway.models.file import parse_model, read_model
 from edgerig_gateway.models.swaps import ModelUser
 from edgerig_gateway.offloading.contract import Policy
-from edgerig_gateway.offloading.features import FEATURES
 from edgerig_gateway.offloading.irao import KIND, Irao
 from edgerig_gateway.offloading.reference import reference_solver
 from edgerig_gateway.offloading.swappable_irao import SwappableIrao
@@ -94,7 +92,6 @@ def assemble(
         make_policy("all-local")  # loads the compiled slicing before the first frame
         frame_policy = objects["policy"]
     elif policy == "irao":
-        refuse_unknown("policy", policy, scenario.policy_options, ())
         frame_policy = users["policy"] = _irao(scenario, models.get("policy"))
     elif policy in ONLINE_NAMES:
         frame_policy, pretrained = _online(policy, scenario, fleet, models.get(PRETRAINED))
@@ -140,10 +137,14 @@ def _is_plugin(name: str, kind: Kind, built_in: Collection[str]) -> bool:
 
 
 def _irao(scenario: Scenario, recorded: bytes | None) -> SwappableIrao:
+    known = option_names(SwappableIrao, ("irao",))
+    options: dict[str, Any] = typed_options(
+        "policy", "irao", SwappableIrao, scenario.policy_options, known
+    )
     if recorded:
-        return SwappableIrao(Irao(parse_model(recorded, "the recorded model", KIND, FEATURES)))
-    path = Path(scenario.policy_model) if scenario.policy_model else shipped_model_path()
-    return SwappableIrao(Irao(read_model(path, KIND, FEATURES)))
+        return SwappableIrao(Irao(parse_model(recorded, "the recorded model", KIND)), **options)
+    path = Path(scenario.policy_model) if scenario.policy_model else None
+    return SwappableIrao(Irao(path), **options)
 
 
 def _online(

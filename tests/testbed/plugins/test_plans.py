@@ -6,6 +6,7 @@ import pytest
 import edgerig
 from edgerig import Plan
 from edgerig.running.recorded_run import recorded_problems
+from edgerig_gateway.offloading.reference import reference_bps
 
 RICH = {"devices": 2, "frames": 6, "energy": {"income_w": 5}, "channel": {"airtime": 0.5}}
 RICH |= {"tasks": {"repeat": 10}}
@@ -60,16 +61,17 @@ def test_each_device_offloads_its_share_to_its_worker(run):
     }
 
 
-def test_only_plans_of_whole_devices_are_scored_against_the_optimum(run):
+def test_plans_are_scored_against_the_optimum_and_never_above_it(run):
     short, full = (
         run(Watcher(answer), {"frames": 4}).summary
         for answer in (lambda seen: seen.weight == 1, lambda seen: Plan(seen.weight == 1))
     )
     assert full["decision_digest"] == short["decision_digest"]
     assert 0 < full["optimality"] == short["optimality"] <= 1
-    split = run(Watcher(lambda seen: Plan(0.5 * (seen.frame == 2))))
-    assert split.frames.bound_bps.isna().tolist() == [frame == 2 for frame in range(6)]
-    assert split.summary["optimality"] is None
+    split = run(Watcher(lambda seen: Plan(0.5)))
+    optima_bps = [reference_bps(each) for each in recorded_problems(split.path)]
+    expected = np.minimum(split.frames.utility_bps / optima_bps, 1)
+    assert split.summary["optimality"] == pytest.approx(expected.mean())
 
 
 def test_half_the_clock_takes_twice_the_time_and_a_quarter_of_the_energy(run):

@@ -181,8 +181,8 @@ _PREDICTED = (
         "Predicted per-frame optimality",
         INDEX._replace(decimals=4),
         "The mean of a decision's predicted utility ÷ that frame's optimum. Frames with no "
-        "decision or no work are left out. Null if any plan splits a device's tasks or sets a "
-        "clock.",
+        "decision or no work are left out. A plan that splits a device's tasks and does better "
+        "counts as 1.",
         "higher",
     ),
     Metric("optimality_worst", "Worst optimality", INDEX, "That of the worst frame.", "higher"),
