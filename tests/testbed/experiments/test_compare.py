@@ -128,7 +128,7 @@ def test_the_latex_table_compiles(compared, tmp_path):
 
 def test_processes_give_the_figures_of_one_and_dispatchers_get_their_own(cli):
     words = "compare --dispatcher rala,random --set forecast.utilisation=1 --seeds 2 --frames 6"
-    words += " --json --jobs"
+    words += " --devices 3 --json --jobs"
     one, two = (json.loads(cli(*words.split(), jobs).stdout) for jobs in (1, 2))
     assert one["table"] == two["table"]
     assert one["ranked_by"] == "fog.response_ms_mean"
