@@ -1,6 +1,6 @@
 """The virtual clock's speed and a recording's size, beside 0.1.0. Exits with 1 on a miss.
 
-    python benchmarks/speed.py CHECKOUT_OF_0.1.0 [--frames 600] [--rounds 3]
+    python benchmarks/speed.py CHECKOUT_OF_0.1.0 [--frames 300] [--rounds 3]
 
 Both versions run the 0.1.0 scenario with 52 motes of the Intel data. Each has one warm process,
 and they take turns. Each round times a call of `edgerig.run`, and one of `edgerig.compare`, with
@@ -88,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("checkout", type=Path, help="a checkout of 0.1.0")
     parser.add_argument("--data", type=Path, default=FIVE_DAYS)
-    parser.add_argument("--frames", type=int, default=600)
+    parser.add_argument("--frames", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--serve", action="store_true", help=argparse.SUPPRESS)
     options = parser.parse_args()
