@@ -21,7 +21,7 @@ class BinaryActions:
 
     def plan(self, action: Any, seen: Observation, places: Sequence[int]) -> Plan:
         action = np.asarray(action)
-        if action.shape != (self._devices,) or not np.isin(action, (0, 1)).all():
+        if action.shape != (self._devices,) or not {0, 1}.issuperset(action.tolist()):
             raise ValueError(f"an action is a 0 or a 1 for each of {self._devices} devices")
         return Plan(action[places])
 

@@ -33,14 +33,14 @@ class Question(BaseException):
 
 
 class Episode(VirtualTestbed):
-    def __init__(self, scenario: Scenario, kind: Kind, stand_in: object, scored: bool) -> None:
+    def __init__(self, scenario: Scenario, kind: Kind, stand_in: object) -> None:
         run = prepare(scenario.with_keys({OPTIONS_KEY[kind]: {}}), objects={kind: stand_in})
         super().__init__(scenario, run.fleet.members, run.gateway())
         self._job_name = {"policy": "decide", "dispatcher": "dispatch"}[kind]
         self._job: Job | None = None
         self.start()
         if self._gateway.loop:
-            self._gateway.loop.finds_optimum = scored
+            self._gateway.loop.finds_optimum = False  # an environment finds it before it asks
 
     def handle(self, now_us: int, event: Event) -> list[Action]:
         """The gateway's actions, except the job that calls the agent, which is kept back."""
@@ -80,8 +80,7 @@ class RigEnv(gymnasium.Env[Any, Any], ABC):
         super().reset(seed=seed)
         seed = int(self.np_random.integers(2**62)) if seed is None else seed
         scenario = self.scenario.with_keys({"seed": seed})
-        scored = self._optimum and self._kind == "policy"
-        self._episode = Episode(scenario, self._kind, self._new_stand_in(scenario), scored)
+        self._episode = Episode(scenario, self._kind, self._new_stand_in(scenario))
         question, rows = self._episode.advance()
         if question is None:
             raise InputError(f"with the seed {seed}, this scenario never calls its {self._kind}")

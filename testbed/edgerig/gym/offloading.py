@@ -1,7 +1,7 @@
 """Who offloads what: one step is one frame."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import asdict
+from dataclasses import fields
 from typing import Any
 
 import numpy as np
@@ -127,6 +127,7 @@ class OffloadingEnv(RigEnv):
         info: dict[str, Any] = {"frame": seen.frame}
         if self._optimum:
             best = reference_solver().decide(seen.problem)
+            self._bound_bps = best.bound_bps
             offload: Any = self._for_all_devices(best.offload, seen)
             info["optimal_action"] = self._actions.offloading(offload)
             info |= {"optimum_bps": best.utility_bps, "bound_bps": best.bound_bps}
@@ -140,13 +141,15 @@ class OffloadingEnv(RigEnv):
         outcome = self._tally.take(self._frame, followed, self.devices, self._kind_weights)
         if row is None:  # before the first action
             return 0.0, {}
-        info = {"outcome": asdict(outcome), "utility_bps": row.utility_bps}
+        parts = {each.name: getattr(outcome, each.name) for each in fields(outcome)}
+        info = {"outcome": parts, "utility_bps": row.utility_bps}
         if self._optimum:
-            info["optimality"] = _optimality(row)
+            info["optimality"] = _optimality(row.utility_bps, self._bound_bps)
         return float(self._reward(outcome)), info
 
 
-def _optimality(row: FrameRow) -> float | None:
-    if row.utility_bps is None or row.bound_bps is None:
+def _optimality(utility_bps: float | None, bound_bps: float) -> float | None:
+    """A plan that splits tasks can beat the bound, and then counts as optimal."""
+    if utility_bps is None:
         return None
-    return row.utility_bps / row.bound_bps if row.bound_bps else 1.0
+    return utility_bps / bound_bps if utility_bps < bound_bps else 1.0
