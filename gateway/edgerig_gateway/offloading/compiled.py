@@ -6,9 +6,25 @@ from pathlib import Path
 from typing import Any, ParamSpec, TypeVar, cast
 
 import numba
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 
 P = ParamSpec("P")
 R = TypeVar("R")
+
+
+class _QuickCache(FunctionCache):
+    """Before it reads a file, numba's own cache loads the whole compiler, and SciPy with it.
+
+    Machine code needs only numba's runtime. If nothing is cached, the compiler loads itself.
+    """
+
+    def load_overload(self, sig: Any, target_context: Any) -> Any:
+        rtsys.initialize(target_context)
+        with suppress(Exception):  # these parts of numba are private, and may change
+            if loaded := self._load_overload(sig, target_context):
+                return loaded
+        return super().load_overload(sig, target_context)
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
@@ -17,7 +33,7 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
     unlisted: dict[str, Any] = {"no_cfunc_wrapper": True}
     jitted: Any = numba.njit(nogil=True, error_model="numpy", **unlisted)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        jitted.enable_caching()
+        jitted._cache = _QuickCache(function)
     return cast(Callable[P, R], jitted)
 
 
