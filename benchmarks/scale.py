@@ -16,7 +16,7 @@ from tempfile import TemporaryDirectory
 
 import psutil
 
-from edgerig.running.wall_run import EMBEDDED_DEVICES
+from edgerig.running.clocks import EMBEDDED_DEVICES
 
 FIVE_DAYS = Path(__file__).resolve().parents[2] / "shared/data/intel/five_days.txt.gz"
 # One task a frame. Nearer than the default, or the reports alone would take all the airtime.

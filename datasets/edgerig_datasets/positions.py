@@ -5,11 +5,11 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
+from numpy.typing import NDArray
 
-from edgerig_datasets.tables.column import Floats
-from edgerig_datasets.tables.table import read_table
 from edgerig_protocol.errors import InputError
+
+Floats = NDArray[np.float64]
 
 METRES = {"m": 1.0, "cm": 0.01, "mm": 0.001, "km": 1000.0, "ft": 0.3048, "feet": 0.3048}
 METRES_PER_DEGREE = 111_195  # along a meridian of the mean Earth
@@ -39,6 +39,10 @@ def metres_from(origin: tuple[float, float], degrees: Floats) -> Floats:
 
 def read_positions(path: Path) -> dict[str, PositionLog]:
     """Each device's path, from a file that `edgerig data import` wrote."""
+    import pandas as pd  # a run with no such file needs only `metres_from`
+
+    from edgerig_datasets.tables.table import read_table
+
     table = read_table(path)
     columns = {column.key: column for column in table.columns}
     axes = IN_DEGREES if "latitude" in columns else IN_METRES

@@ -3,6 +3,7 @@
 import io
 import sys
 
+from edgerig.running.processes.garbage_collector import lasting_imports
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.libraries import explaining_missing_libraries
 from edgerig_protocol.signals import quiet_interrupts
@@ -14,7 +15,8 @@ def main() -> None:
     with quiet_interrupts():
         try:
             with explaining_missing_libraries():
-                from edgerig import cli
+                with lasting_imports():
+                    from edgerig import cli
 
                 cli.main()
         except InputError as error:

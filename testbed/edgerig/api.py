@@ -9,12 +9,12 @@ from edgerig import __version__
 from edgerig.analysis.metrics.summary import summarise
 from edgerig.analysis.results import Recording
 from edgerig.experiments.seeds import Seeds
+from edgerig.running.clocks import choose_broker, run_testbed
 from edgerig.running.prepared import new_run, recording_path
 from edgerig.running.recorded_run import is_check, recorded_scenario
 from edgerig.running.replay.check import check
 from edgerig.running.replay.what_if import prepare_what_if
 from edgerig.running.virtual_run import run_virtual
-from edgerig.running.wall_run import choose_broker, run_testbed
 from edgerig.scenario.loading import Source, load_scenario, overrides
 from edgerig.scenario.named_files import input_files
 from edgerig_protocol.broker import Broker

@@ -83,13 +83,23 @@ def test_bad_input_gets_one_line_and_status_2(cli, tmp_path, arguments, message)
     assert not list(tmp_path.rglob("*.db"))
 
 
-def test_the_main_job_imports_no_extra(tmp_path):
+def test_a_virtual_run_imports_no_extra_and_no_large_library_that_it_does_not_use(tmp_path):
     script = """import edgerig, sys
+from edgerig.__main__ import main
 edgerig.run(clock="virtual", frames=2)
-print(*{"torch", "sklearn", "distributed", "gymnasium", "starlette"} & set(sys.modules))
+sys.argv[1:] = "run --clock virtual --frames 2".split()
+try:
+    main()
+finally:
+    print(*sys.modules)
 """
-    result = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
-    assert (result.returncode, result.stdout.strip()) == (0, b"")
+    ran = subprocess.run([sys.executable, "-c", script], cwd=tmp_path, capture_output=True)
+    imported = set(ran.stdout.decode().splitlines()[-1].split())
+    assert (ran.returncode, "numba" in imported) == (0, True)
+    extras = {"torch", "sklearn", "distributed", "gymnasium", "starlette"}
+    large = {"pandas", "plotly", "matplotlib", "joblib", "paho", "amqtt", "cryptography"}
+    large |= {"scipy.optimize", "scipy.sparse", "scipy.spatial", "scipy.special"}
+    assert not imported & (extras | large)
 
 
 def test_a_full_disk_stops_the_run_with_a_message_and_a_readable_recording(cli, tmp_path):

@@ -21,6 +21,7 @@ class ClassModel:
             shapes = (width - len(FEATURES),), self._network.output_shape
             if self.window_s <= 0 or set(shapes) != {(len(self.classes),)}:
                 raise ValueError("the network does not match the card")
+            self.classes.assign(self.classes.landmarks[:1])  # loads SciPy before the first frame
         except (KeyError, ValueError):
             raise InputError(
                 f"{self.file.source} has a card that does not describe its network; "

@@ -5,10 +5,13 @@ The trainer and the gateway both encode requests here, so they cannot come to di
 
 from dataclasses import dataclass, fields
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.spatial import KDTree
+
+if TYPE_CHECKING:
+    from scipy.spatial import KDTree
 
 Floats = NDArray[np.float64]
 Labels = NDArray[np.intp]
@@ -65,7 +68,9 @@ class RequestClasses:
         return len(self.centres)
 
     @cached_property
-    def _tree(self) -> KDTree:
+    def _tree(self) -> "KDTree":
+        from scipy.spatial import KDTree  # slow to load, and most runs use no forecast model
+
         return KDTree(self.scale.points(self.landmarks))
 
     def assign(self, requests: Floats) -> Labels:

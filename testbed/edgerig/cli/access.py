@@ -70,10 +70,10 @@ class Access:
 
     def files(self, scenario_file: Path | None) -> list[Path]:
         """What a login may be read from, which no output may replace."""
-        from edgerig.lab.folder import INVENTORY
-
         files = [file for file in (self.password_file, self.ca_file) if file]
         if scenario_file:
+            from edgerig.lab.folder import INVENTORY
+
             folder = scenario_file.parent if scenario_file.is_file() else scenario_file
             if (folder / INVENTORY).is_file():
                 files += [folder / INVENTORY, folder / "ca.crt", *folder.glob("secrets/*")]

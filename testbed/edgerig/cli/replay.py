@@ -54,10 +54,10 @@ def replay(
     """
     from edgerig.cli.progress import ProgressBars
     from edgerig.cli.run_output import RunOutput
+    from edgerig.running.clocks import choose_broker, run_testbed
     from edgerig.running.prepared import recording_path
     from edgerig.running.recorded_run import is_check
     from edgerig.running.replay.what_if import prepare_what_if
-    from edgerig.running.wall_run import choose_broker, run_testbed
     from edgerig.scenario.named_files import input_files
     from edgerig_protocol.outputs import claim
 

@@ -10,6 +10,7 @@ import typer
 from edgerig.cli import options
 from edgerig.cli.access import Access
 from edgerig.cli.terminal import AsJson, Assignments, Force, print_json
+from edgerig.running.processes.garbage_collector import lasting_imports
 
 app = typer.Typer()
 
@@ -55,12 +56,13 @@ def run(
     as_json: AsJson = False,
 ) -> None:
     """Run the whole testbed: a broker, the gateway, emulated devices and workers."""
-    from edgerig.cli.progress import ProgressBars
-    from edgerig.cli.run_output import RunOutput
-    from edgerig.running.prepared import new_run
-    from edgerig.running.wall_run import choose_broker, run_testbed
-    from edgerig.scenario.loading import load_scenario
-    from edgerig.scenario.named_files import input_files
+    with lasting_imports():
+        from edgerig.cli.progress import ProgressBars
+        from edgerig.cli.run_output import RunOutput
+        from edgerig.running.clocks import choose_broker, run_testbed
+        from edgerig.running.prepared import new_run
+        from edgerig.scenario.loading import load_scenario
+        from edgerig.scenario.named_files import input_files
 
     output = RunOutput(as_json, expect, dashboard, dashboard_port)
     named = {"workload.data": data, "devices": devices, "frames": frames, "seed": seed}

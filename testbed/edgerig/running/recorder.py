@@ -6,7 +6,7 @@ from contextlib import contextmanager, suppress
 
 from edgerig.running.assembly import PRETRAINED
 from edgerig.running.prepared import PreparedRun, RunInterrupted
-from edgerig.running.processes.garbage_collector import RARE, SHORT, short_collections
+from edgerig.running.processes.garbage_collector import RARE, collections_every, short_collections
 from edgerig.running.task_bodies import TaskBodies, first_rows
 from edgerig.running.unheard import UnheardTasks
 from edgerig.running.whereabouts import Whereabouts
@@ -51,7 +51,7 @@ class Recorder:
         with on_signals(interrupt):  # to the very end, so that none cuts the closing short
             status = "failed"
             try:
-                with short_collections(RARE if self._gather_s else SHORT):
+                with collections_every(RARE) if self._gather_s else short_collections():
                     try:
                         yield RecordedGateway(gateway, self._commit, not self._run.metrics_only)
                     finally:

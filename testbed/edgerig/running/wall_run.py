@@ -19,63 +19,29 @@ from edgerig.running.processes.members import joined, serve_members
 from edgerig.running.recorder import Recorder
 from edgerig.running.rig_claim import GatewayLink
 from edgerig.running.takeover import guarded
-from edgerig.running.virtual_run import run_virtual
-from edgerig.scenario.definition import Scenario
 from edgerig.world.members import Member
 from edgerig.world.radio.setup import radio_of
 from edgerig_gateway.gateway import Gateway
 from edgerig_gateway.snapshot import take_snapshot
-from edgerig_protocol.broker import Broker, parse_broker
-from edgerig_protocol.errors import InputError
+from edgerig_protocol.broker import Broker
 from edgerig_protocol.link import Link
 from edgerig_protocol.machine import Machine
 from edgerig_protocol.messages import Hello
-from edgerig_protocol.progress import Progress, silent
+from edgerig_protocol.progress import Progress
 from edgerig_protocol.wall import WallDriver, log_in
-from edgerig_protocol.wire import DEFAULT_RIG, check_rig
+from edgerig_protocol.wire import DEFAULT_RIG
 from edgerig_recording.reader import Reader
 from edgerig_recording.tables import Row
 from edgerig_recording.writer import Writer
 
 JOIN_TIMEOUT_S = 60.0  # for emulated members, which join at once or never
 DEVICES_A_PROCESS = 250
-# amqtt matches each message against every client, so its load grows with the square of the fleet.
-EMBEDDED_DEVICES = 100  # at 1 s frames
 
 
-def choose_broker(
-    scenario: Scenario, clock: str, broker: str | Broker | None, rig: str | None
-) -> Broker | Kind | None:
-    """The user's broker, or the kind of broker to start, or None for the virtual clock."""
-    if clock not in ("wall", "virtual"):
-        raise InputError(f"the clock is {clock!r}; choose wall or virtual")
-    if clock == "virtual":
-        if broker is not None:
-            raise InputError("the virtual clock uses no broker; leave out --broker or --clock")
-        return None
-    check_rig(rig)
-    if broker is None or str(broker).lower() == "embedded":
-        most = math.floor(EMBEDDED_DEVICES * math.sqrt(min(scenario.frame_s, 4)))
-        if scenario.devices > most:
-            raise InputError(
-                f"the embedded broker carries {most} devices at {scenario.frame_s:g} s frames, not "
-                f"{scenario.devices}; pass --broker mosquitto, or --clock virtual"
-            )
-        return "embedded"
-    if str(broker).lower() == "mosquitto":
-        return "mosquitto"
-    address = parse_broker(broker) if isinstance(broker, str) else broker
-    if any(fault.kind == "broker" for fault in scenario.fault):
-        raise InputError("edgerig restarts only a broker that it started; pass --broker mosquitto")
-    return address
-
-
-def run_testbed(
-    run: PreparedRun, broker: Broker | Kind | None, rig: str | None, progress: Progress = silent
+def run_on_wall(
+    run: PreparedRun, broker: Broker | Kind, rig: str | None, progress: Progress
 ) -> None:
-    """Start the emulated members and run the gateway. `broker` is what `choose_broker` gave."""
-    if broker is None:
-        return run_virtual(run)
+    """Start the emulated members and run the gateway."""
     scenario, members = run.scenario, run.fleet.members
     external = [member.name for member in members if member.external]
     emulated = [member for member in members if not member.external]

@@ -7,6 +7,7 @@ from dataclasses import asdict, dataclass, replace
 from functools import cache
 from hashlib import sha256
 from pathlib import Path
+from typing import TYPE_CHECKING
 from zlib import crc32
 
 import numpy as np
@@ -21,7 +22,6 @@ from edgerig_agent.tasks.arrivals import Bursts, Logged, Periodic, Poisson, Proc
 from edgerig_agent.tasks.bodies import Windows
 from edgerig_agent.tasks.kernels import KernelSource, model_timed_as, plugin_timed_as
 from edgerig_agent.tasks.mixed_feed import MixedFeed, Source
-from edgerig_datasets.request_logs import RequestLog, read_request_logs
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.kernel import READING_BYTES
 from edgerig_protocol.messages import MAX_TASKS
@@ -35,6 +35,9 @@ from edgerig_protocol.tasks import (
     repeats_cost,
 )
 from edgerig_recording.kind_rows import LabelRow
+
+if TYPE_CHECKING:
+    from edgerig_datasets.request_logs import RequestLog
 
 _NEVER_S = 1e15  # the period of arrivals that do not repeat
 _SAFE_DEVIATIONS = 6  # a frame's count of random arrivals stays this far below the limit
@@ -69,19 +72,19 @@ def deadline_us(scenario: Scenario, keys: TaskKindKeys) -> int:
 class _Listed:
     keys: TaskKindKeys
     files: TaskFiles
-    logs: Mapping[str, RequestLog]
+    logs: Mapping[str, "RequestLog"]
 
 
 class ListedKinds:
     """Reads and checks the files of every kind once."""
 
     def __init__(self, scenario: Scenario) -> None:
-        self._scenario, logs = scenario, cache(read_request_logs)
+        self._scenario, logs = scenario, cache(_read_logs)
         self._listed = [
             _Listed(
                 keys,
                 read_task_files(keys),
-                logs(Path(keys.trace).expanduser()) if keys.trace else {},
+                logs(keys.trace) if keys.trace else {},
             )
             for keys in scenario.task_kind
         ]
@@ -198,7 +201,7 @@ class ListedKinds:
         return replace(source, size_bytes=distribution_of(size_bytes), cost=cost)
 
     def _process(
-        self, keys: TaskKindKeys, stream: str, log: RequestLog | None, played: Logged | None
+        self, keys: TaskKindKeys, stream: str, log: "RequestLog | None", played: Logged | None
     ) -> Process:
         if log:
             how = self._scenario.traces
@@ -216,7 +219,7 @@ class ListedKinds:
             return Bursts(stream, keys.rate_hz, keys.on_s, keys.off_s)
         return (Periodic if keys.process == "periodic" else Poisson)(stream, keys.rate_hz)
 
-    def _with_work(self, source: Source, keys: TaskKindKeys, log: RequestLog | None) -> Source:
+    def _with_work(self, source: Source, keys: TaskKindKeys, log: "RequestLog | None") -> Source:
         """A stated size takes the place of a log's."""
         if log and keys.size_bytes is None:
             if log.sizes_bytes is None:
@@ -249,7 +252,13 @@ def _played(readings: TraceFeed, scenario: Scenario) -> Logged:
     return Logged(readings.times_s, readings.period_s, readings.start_s + lead_s, readings.speedup)
 
 
-def _log_for(logs: Mapping[str, RequestLog], place: int, device: DeviceKeys) -> RequestLog:
+def _read_logs(file: str) -> Mapping[str, "RequestLog"]:
+    from edgerig_datasets.request_logs import read_request_logs  # loads pandas
+
+    return read_request_logs(Path(file).expanduser())
+
+
+def _log_for(logs: Mapping[str, "RequestLog"], place: int, device: DeviceKeys) -> "RequestLog":
     names = sorted(logs)
     if device.trace_name and device.trace_name not in logs and len(logs) > 1:
         raise InputError(

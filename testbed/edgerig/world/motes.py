@@ -10,7 +10,6 @@ from edgerig.scenario.definition import Scenario
 from edgerig.scenario.members import DeviceKeys
 from edgerig_agent.feed import TraceFeed
 from edgerig_datasets import synthetic
-from edgerig_datasets.intel import intel_workload
 from edgerig_datasets.workload import DAY_S, MoteTrace, Workload
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.messages import MAX_TASKS
@@ -50,6 +49,8 @@ def most_within(times_s: np.ndarray, lap_s: float, span_s: float) -> int:
 
 def _workload(scenario: Scenario, listed: Sequence[DeviceKeys]) -> Workload:
     if scenario.workload.data is not None:
+        from edgerig_datasets.intel import intel_workload  # loads pandas
+
         return intel_workload(Path(scenario.workload.data).expanduser())
     named = {keys.mote for keys in listed if keys.mote is not None}
     period_s = synthetic.DAYS * DAY_S

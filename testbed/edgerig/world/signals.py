@@ -3,6 +3,7 @@
 import math
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from edgerig.scenario.definition import Scenario
 from edgerig.scenario.members import DeviceKeys
@@ -13,9 +14,10 @@ from edgerig.world.space.paths import Point
 from edgerig.world.space.roaming import PathLoss, Track
 from edgerig_agent.tasks.draws import uniforms
 from edgerig_datasets.importing.request import Quantity
-from edgerig_datasets.locations import read_mote_locations
-from edgerig_datasets.traces import Trace, read_traces
 from edgerig_protocol.errors import InputError
+
+if TYPE_CHECKING:
+    from edgerig_datasets.traces import Trace
 
 # An irrational step spreads any number of devices evenly, and moves none when one is added. It is
 # not the golden ratio, by which the synthetic workload spreads load: the two must not go together.
@@ -25,8 +27,8 @@ _STEP = math.sqrt(2) - 1
 class Signals:
     def __init__(self, scenario: Scenario) -> None:
         self._scenario = scenario
-        self._traces = cache(read_traces)
-        self._locations = cache(read_mote_locations)
+        self._traces = cache(_read_traces)
+        self._locations = cache(_read_locations)
         self._layout = Layout(scenario) if scenario.has_positions else None
         self._tracks: dict[int, Track] = {}
 
@@ -71,13 +73,13 @@ class Signals:
         if (file := self._scenario.channel.locations) is None:
             return None
         access_point = sites_of(self._scenario)[0].point
-        location = self._locations(Path(file).expanduser(), access_point).get(mote)
+        location = self._locations(file, access_point).get(mote)
         if location is None:
             raise InputError(f"{file} has no line for mote {mote}; add one")
         return location
 
-    def _pick(self, file: str, quantity: Quantity, place: int, keys: DeviceKeys) -> Trace:
-        traces = self._traces(Path(file).expanduser())
+    def _pick(self, file: str, quantity: Quantity, place: int, keys: DeviceKeys) -> "Trace":
+        traces = self._traces(file)
         names = sorted(traces)
         if keys.trace_name and keys.trace_name not in traces and len(traces) > 1:
             raise InputError(
@@ -88,3 +90,15 @@ class Signals:
         if trace.quantity != quantity:
             raise InputError(f"{file} holds {trace.quantity}, and {quantity} is needed here")
         return trace
+
+
+def _read_traces(file: str) -> dict[str, "Trace"]:
+    from edgerig_datasets.traces import read_traces  # loads pandas
+
+    return read_traces(Path(file).expanduser())
+
+
+def _read_locations(file: str, access_point: Point) -> dict[int, Point]:
+    from edgerig_datasets.locations import read_mote_locations  # loads pandas
+
+    return read_mote_locations(Path(file).expanduser(), access_point)

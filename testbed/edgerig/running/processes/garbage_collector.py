@@ -1,6 +1,7 @@
-"""Keeps Python's garbage collector out of the frames."""
+"""Keeps Python's garbage collector out of the frames, and out of start-up."""
 
 import gc
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -10,13 +11,35 @@ RARE = 100_000  # on the virtual clock a pause delays nothing, and most objects 
 
 
 @contextmanager
-def short_collections(young_objects: int = SHORT) -> Iterator[None]:
-    """A full collection over numba's and pandas' objects would take a third of a frame."""
+def lasting_imports() -> Iterator[None]:
+    """Modules stay until the process ends, so no collection need visit them, not even the last."""
+    modules, enabled = len(sys.modules), gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if len(sys.modules) > modules:
+            gc.freeze()
+        if enabled:
+            gc.enable()
+
+
+@contextmanager
+def collections_every(young_objects: int) -> Iterator[None]:
     before = gc.get_threshold()
-    gc.freeze()
     gc.set_threshold(young_objects)
     try:
         yield
     finally:
         gc.set_threshold(*before)
+
+
+@contextmanager
+def short_collections() -> Iterator[None]:
+    """A full collection over numba's and pandas' objects would take a third of a frame."""
+    gc.freeze()
+    try:
+        with collections_every(SHORT):
+            yield
+    finally:
         gc.unfreeze()
