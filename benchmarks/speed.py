@@ -53,19 +53,29 @@ def serve(data):
             print(json.dumps(result | {"seconds": time.process_time() - began_s}), flush=True)
 
 
-def start(checkout, data):
-    path = os.pathsep.join(str(checkout.resolve() / package) for package in PACKAGES)
+def old_checkout(text):
+    if not Path(text, "testbed/edgerig").is_dir():
+        raise argparse.ArgumentTypeError(f"{text} is not a checkout of edgerig")
+    return Path(text)
+
+
+def python_path(checkout):
+    return {"PYTHONPATH": os.pathsep.join(str(checkout.resolve() / each) for each in PACKAGES)}
+
+
+def start(script, checkout, *options):
+    """A process in which `script` imports the edgerig of `checkout`."""
     return subprocess.Popen(
-        [sys.executable, __file__, checkout, "--data", data, "--serve"],
-        env=os.environ | {"PYTHONPATH": path},
+        [sys.executable, script, checkout, *options, "--serve"],
+        env=os.environ | python_path(checkout),
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         text=True,
     )
 
 
-def measure(process, work, frames):
-    print(work, frames, file=process.stdin, flush=True)
+def measure(process, *request):
+    print(*request, file=process.stdin, flush=True)
     return json.loads(process.stdout.readline() or sys.exit("a version failed; see above"))
 
 
@@ -86,7 +96,7 @@ def show_rates(label, tasks, seconds, note=""):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("checkout", type=Path, help="a checkout of 0.1.0")
+    parser.add_argument("checkout", type=old_checkout, help="a checkout of 0.1.0")
     parser.add_argument("--data", type=Path, default=FIVE_DAYS)
     parser.add_argument("--frames", type=int, default=300)
     parser.add_argument("--rounds", type=int, default=3)
@@ -94,13 +104,11 @@ def main():
     options = parser.parse_args()
     if options.serve:
         return serve(options.data)
-    if not (options.checkout / "testbed/edgerig").is_dir():
-        parser.error(f"{options.checkout} is not a checkout of edgerig")
     if options.frames < 2 * OWN_FRAMES or options.rounds < 1:
         parser.error(f"give at least {2 * OWN_FRAMES} frames and one round")
 
-    results = {}
-    with start(options.checkout, options.data) as old, start(HERE, options.data) as new:
+    results, data = {}, ("--data", options.data)
+    with start(__file__, options.checkout, *data) as old, start(__file__, HERE, *data) as new:
         for work in LEAST_SPEEDUP:
             for process in old, new:
                 measure(process, work, 2)  # imports, and loads compiled code

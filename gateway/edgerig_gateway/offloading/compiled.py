@@ -22,9 +22,9 @@ class _QuickCache(FunctionCache):
     def load_overload(self, sig: Any, target_context: Any) -> Any:
         rtsys.initialize(target_context)
         with suppress(Exception):  # these parts of numba are private, and may change
-            if loaded := self._load_overload(sig, target_context):
+            if loaded := self._load_overload(sig, target_context):  # type: ignore[no-untyped-call]
                 return loaded
-        return super().load_overload(sig, target_context)
+        return super().load_overload(sig, target_context)  # type: ignore[no-untyped-call]
 
 
 def compiled(function: Callable[P, R]) -> Callable[P, R]:
@@ -33,7 +33,7 @@ def compiled(function: Callable[P, R]) -> Callable[P, R]:
     unlisted: dict[str, Any] = {"no_cfunc_wrapper": True}
     jitted: Any = numba.njit(nogil=True, error_model="numpy", **unlisted)(function)
     with suppress(RuntimeError):  # no folder is writable, so each process compiles for itself
-        jitted._cache = _QuickCache(function)
+        jitted._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     return cast(Callable[P, R], jitted)
 
 
