@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from edgerig_recording.queries.task_groups import task_groups
 from edgerig_recording.reader import Reader
 
 
@@ -56,7 +57,7 @@ def kept_from_fog(reader: Reader) -> Iterator[tuple[str, int]]:
 def dropped_for_energy(reader: Reader) -> Any:
     """The dropped tasks, and the count, of devices that mostly could not pay to send half their
     backlog. Short of that, energy and airtime limit a weak link together."""
-    sql = """
+    sql = f"""
         WITH radios AS (
             SELECT device, MAX(json_extract(hello, '$.board.radio_w')) AS radio_w
             FROM devices GROUP BY 1
@@ -66,7 +67,7 @@ def dropped_for_energy(reader: Reader) -> Any:
             GROUP BY device
             HAVING AVG(2 * budget_j * link_bps < 8 * backlog_bytes * radio_w) > 0.5
         )
-        SELECT COUNT(*), COUNT(DISTINCT device) FROM tasks
+        SELECT COALESCE(SUM(tasks), 0), COUNT(DISTINCT device) FROM {task_groups(reader)}
         WHERE outcome IN ('deadline', 'backlog_full') AND device IN poor"""
     return reader.row(sql, (reader.frames,))
 

@@ -4,38 +4,42 @@ from typing import Any
 
 from edgerig_recording.reader import Reader
 
-# One row for each offloaded task, however often it was placed. ?1 is the count of complete frames
-# and ?2 their end. SQLite takes the bare columns from the row that gives a lone MIN or MAX.
-# A task that was dropped as too late ends when its answer would have come, past its deadline.
-_TASKS = """
-WITH places AS (SELECT worker, place, MAX(rowid) FROM workers GROUP BY worker),
-tasks AS (
-    SELECT received_us, deadline_us, place, outcome, COUNT(*) AS attempts,
-        MIN(CASE WHEN c.time_us >= ?2 THEN NULL WHEN outcome = 'done' THEN c.time_us
-            WHEN outcome = 'too_late' THEN MAX(c.time_us + run_us, deadline_us + 1) END) AS ended_us
-    FROM placements p LEFT JOIN completions c USING (ticket) LEFT JOIN places USING (worker)
-    WHERE frame < ?1 GROUP BY device, boot, seq
-)
+_END_US = ":frames * :frame_us"
+# One row for each offloaded task, however often it was placed. SQLite takes the bare columns from
+# the row that gives a lone MIN or MAX. A task that was dropped as too late ends when its answer
+# would have come, past its deadline.
+_TASKS = f"""
+WITH places AS (SELECT worker, place, MAX(rowid) FROM workers GROUP BY worker)
+SELECT received_us, deadline_us, place, outcome, COUNT(*) AS attempts,
+    MIN(CASE WHEN c.time_us >= {_END_US} THEN NULL WHEN outcome = 'done' THEN c.time_us
+        WHEN outcome = 'too_late' THEN MAX(c.time_us + run_us, deadline_us + 1) END) AS ended_us
+FROM placements p LEFT JOIN completions c USING (ticket) LEFT JOIN places USING (worker)
+WHERE frame < :frames GROUP BY device, boot, seq
 """
 
 
 def task_totals(reader: Reader) -> Any:
     """Tasks, attempts, ended, answered, in the cloud, makespan, response, delay, due and met."""
-    sql = """
+    sql = f"""
         SELECT COUNT(*), TOTAL(attempts), COUNT(ended_us),
             TOTAL(ended_us NOT NULL AND outcome = 'done'),
             TOTAL(ended_us NOT NULL AND outcome = 'done' AND place = 'cloud'),
             MAX(ended_us) - MIN(received_us), TOTAL(ended_us - received_us),
             TOTAL(MAX(ended_us - deadline_us, 0)),
-            TOTAL(deadline_us < ?2), TOTAL(deadline_us < ?2 AND ended_us <= deadline_us)
-        FROM tasks"""
-    return reader.row(_TASKS + sql, (reader.frames, reader.frames * reader.frame_us))
+            TOTAL(deadline_us < ?1), TOTAL(deadline_us < ?1 AND ended_us <= deadline_us)
+        FROM {_offloaded_tasks(reader)}"""
+    return reader.row(sql, (reader.frames * reader.frame_us,))
 
 
 def slowest_responses_us(reader: Reader, count: int) -> list[int]:
-    sql = "SELECT ended_us - received_us FROM tasks WHERE ended_us NOT NULL ORDER BY 1 DESC LIMIT ?"
-    end_us = reader.frames * reader.frame_us
-    return [us for (us,) in reader.query(_TASKS + sql, (reader.frames, end_us, count))]
+    sql = f"""
+        SELECT ended_us - received_us FROM {_offloaded_tasks(reader)}
+        WHERE ended_us NOT NULL ORDER BY 1 DESC LIMIT ?"""
+    return [us for (us,) in reader.query(sql, (count,))]
+
+
+def _offloaded_tasks(reader: Reader) -> str:
+    return reader.derived("offloaded_tasks", _TASKS)
 
 
 def core_times_us(reader: Reader) -> list[tuple[float, float]]:
