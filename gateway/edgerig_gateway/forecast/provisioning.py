@@ -117,14 +117,15 @@ class FogProvisioner:
         self._granted.append(np.array([demand.granted_tasks, demand.granted_urgent_tasks]))
         ahead = np.array([*range(PLANNED_FRAMES), lead - 1, lead])
         forecast = self._forecast.arrivals(demand, ahead) if self._forecast else None
+        offloaded = self._offloaded_shares()
         if forecast is None:
             tasks, urgent_tasks = self._arrived[-1].tolist() if not self._forecast else (None, None)
             load = np.array([demand.granted_tasks, 0])
         else:
             expected = _totals(demand, _starting_at_lead(demand, forecast))
-            (tasks, urgent_tasks), load = expected.tolist(), expected * self._offloaded_shares()
+            (tasks, urgent_tasks), load = expected.tolist(), expected * offloaded
         margin = self._margin.after(demand, self._arrived[-1][0], tasks if forecast else None, lead)
-        self._plans.append(float(load[0] + margin * self._offloaded_shares()[0]))
+        self._plans.append(float(load[0] + margin * offloaded[0]))
         while len(self._plans) > lead:
             self._plans.popleft()
 

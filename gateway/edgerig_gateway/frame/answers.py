@@ -42,7 +42,7 @@ def read_answer(answer: object, seen: Observation, worker_names: Collection[str]
         return whole_devices(airtime > 0, seen, airtime)
     given = answer.offload if isinstance(answer, Decision) else answer
     choices = _one_each(given, seen, "True or False")
-    if not np.isin(choices, (0, 1)).all():
+    if not ((choices == 0) | (choices == 1)).all():
         raise BadAnswer(
             "must return True or False for each device, edgerig.Slots, or edgerig.Plan, which "
             "takes shares"
@@ -53,7 +53,8 @@ def read_answer(answer: object, seen: Observation, worker_names: Collection[str]
 def _shares(given: object, seen: Observation) -> Floats:
     present = seen.by_kind.present
     shares: Floats = np.where(present, _table(given, seen, "offload", np.float64, 0), 0.0)
-    for device, kind in np.argwhere(~((shares >= -_SLACK) & (shares <= 1 + _SLACK)))[:1]:
+    if not (valid := (shares >= -_SLACK) & (shares <= 1 + _SLACK)).all():
+        device, kind = np.argwhere(~valid)[0]
         raise BadAnswer(
             f"gave a Plan whose offload is {shares[device, kind]:g} for the kind "
             f"{seen.kinds[kind]} of {seen.devices[device]}; a share is from 0 to 1"
@@ -63,8 +64,9 @@ def _shares(given: object, seen: Observation) -> Floats:
 
 def _airtime(given: object, seen: Observation, offload: Any) -> Floats:
     airtime = _one_each(given, seen, "share of airtime")
-    for device in np.flatnonzero(~(airtime >= 0))[:1]:
-        raise BadAnswer(f"gave {seen.devices[device]} a share of airtime that is negative or NaN")
+    if not (valid := airtime >= 0).all():
+        name = seen.devices[valid.argmin()]
+        raise BadAnswer(f"gave {name} a share of airtime that is negative or NaN")
     airtime = np.where(offload, airtime, 0.0)
     for number, usable, members in seen.channels:
         if (total := airtime[members].sum()) > usable * (1 + _SLACK) + 1e-12:

@@ -67,31 +67,45 @@ class Capacity:
     idle_s: Floats  # at the frame's start, in which it starts no task
 
     def mix(self, shares: Floats | float) -> Mix:
-        return self._whole_mix if np.all(shares == 1) else self._mix(shares)
+        is_whole = shares == 1 if isinstance(shares, float) else (shares == 1).all()
+        return self._whole_mix if is_whole else self._mix(shares)
 
     @cached_property
     def _whole_mix(self) -> Mix:
         return self._mix(1.0)
 
+    @cached_property
+    def _demand(self) -> Floats:
+        """The tasks, the bits and the local seconds, each by device and kind."""
+        kinds = self.kinds
+        tasks = kinds.queue_tasks + kinds.expected_tasks
+        bits = kinds.queue_bits + kinds.expected_tasks * kinds.task_bits
+        local_s = kinds.queue_local_s + kinds.expected_tasks * kinds.task_local_s
+        return np.array((tasks, bits, local_s))
+
+    @cached_property
+    def _usual_means(self) -> Floats:
+        """The means of a `Mix` that holds no task."""
+        kinds = self.kinds
+        values = kinds.task_bits, kinds.result_bits, kinds.task_local_s, kinds.task_deadline_s
+        sums, listed = np.array((*values, kinds.weight)).sum(axis=2), kinds.present.sum(axis=1)
+        return np.divide(sums, listed, out=np.ones(sums.shape), where=listed > 0)
+
     def _mix(self, shares: Floats | float) -> Mix:
         kinds = self.kinds
-        tasks = shares * (kinds.queue_tasks + kinds.expected_tasks)
-        bits = shares * (kinds.queue_bits + kinds.expected_tasks * kinds.task_bits)
-        local_s = shares * (kinds.queue_local_s + kinds.expected_tasks * kinds.task_local_s)
+        tasks, bits, local_s = shares * self._demand
         whole_bits = np.where(self.reports_queues[:, None], bits, tasks * kinds.task_bits)
-        # Each mean: its total, what that is divided by, and the value of each kind.
+        # Each mean: its total, and what that is divided by.
         means = [
-            (whole_bits, tasks, kinds.task_bits),
-            (tasks * kinds.result_bits, tasks, kinds.result_bits),
-            (local_s, tasks, kinds.task_local_s),
-            (tasks * kinds.task_deadline_s, tasks, kinds.task_deadline_s),
-            (bits * kinds.weight, bits, kinds.weight),
+            (whole_bits, tasks),
+            (tasks * kinds.result_bits, tasks),
+            (local_s, tasks),
+            (tasks * kinds.task_deadline_s, tasks),
+            (bits * kinds.weight, bits),
         ]
-        totals, counts, of_kinds = np.array(means).sum(axis=3).transpose(1, 0, 2)
-        listed = kinds.present.sum(axis=1)
-        usual = np.divide(of_kinds, listed, out=np.ones(totals.shape), where=listed > 0)
+        totals, counts = np.array(means).sum(axis=3).transpose(1, 0, 2)
         task_bits, result_bits, local_s, deadline_s, weight = np.divide(
-            totals, counts, out=usual, where=counts > 0
+            totals, counts, out=self._usual_means.copy(), where=counts > 0
         )
         return Mix(
             tasks=counts[0],
@@ -129,9 +143,11 @@ class Capacity:
         self, shares: Floats | float, budget_j: Floats, clock_hz: Sequence[float | None]
     ) -> Computing:
         """A kind whose tasks take longer than their deadline counts for nothing."""
-        top_hz = np.array([board.clock_hz for board in self.boards])
-        slowdown = top_hz / [hz or top for hz, top in zip(clock_hz, top_hz, strict=True)]
-        in_time = self.kinds.task_local_s * slowdown[:, None] <= self.kinds.task_deadline_s
+        local_s = self.kinds.task_local_s
+        if any(clock_hz):
+            clocks = zip(self.boards, clock_hz, strict=True)
+            local_s = local_s * [[board.clock_hz / (hz or board.clock_hz)] for board, hz in clocks]
+        in_time = local_s <= self.kinds.task_deadline_s
         mix = self.mix(shares * (in_time | ~self.reports_queues[:, None]))
         window_s = self.frame_s - self.idle_s
         terms = mix.local_s.tolist(), budget_j.tolist(), window_s.tolist(), clock_hz

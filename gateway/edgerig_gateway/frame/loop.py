@@ -172,7 +172,7 @@ class FrameLoop:
                 return self._reported(now_us, peer.name, report)
             case Offer() as offer:
                 joined, actions = self.fog_queue.offered(now_us, peer.name, offer)
-                return actions + [sessions.welcome(now_us, peer, offer.boot)] * joined
+                return [*actions, sessions.welcome(now_us, peer, offer.boot)] if joined else actions
             case Hello() as hello:
                 before, actions = self._buffer.count, sessions.hello(now_us, peer.name, hello)
                 self._decisions.note(self._buffer.since(before))  # the tasks that a reboot lost

@@ -2,7 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
-from typing import Any
+from operator import attrgetter
 
 import numpy as np
 
@@ -24,6 +24,8 @@ from edgerig_gateway.settings import GatewaySettings
 from edgerig_recording.device_rows import GrantRow
 
 _SLACK = 1e-6
+_PROBLEM_FIELDS = attrgetter(*(each.name for each in fields(Problem)))
+_PLAIN_ORDER = Order().columns()
 
 
 @dataclass(frozen=True, slots=True)
@@ -63,11 +65,9 @@ def decide(
 
 def _copied(problem: Problem) -> Problem:
     """For a policy that may write to its arrays."""
-    values = {each.name: getattr(problem, each.name) for each in fields(problem)}
-    arrays: dict[str, Any] = {
-        name: it.copy() for name, it in values.items() if type(it) is np.ndarray
-    }
-    return replace(problem, channels=problem.channels and deepcopy(problem.channels), **arrays)
+    values = [it.copy() if type(it) is np.ndarray else it for it in _PROBLEM_FIELDS(problem)]
+    copy = Problem(*values)
+    return replace(copy, channels=deepcopy(copy.channels)) if copy.channels else copy
 
 
 def _planned(
@@ -156,18 +156,19 @@ def _with_spare(
 def grant_rows(settings: GatewaySettings, situation: Situation, planned: Planned) -> list[GrantRow]:
     """A channel's slots follow one another from the control period's end, urgent devices first."""
     seen, shares, sending = situation.seen, planned.airtime, planned.sending
-    starts_us, ends_us = np.empty((2, len(shares)), np.int64)
+    slots = np.zeros((3, len(shares)), np.int64)
+    starts_us, lengths_us, sizes = slots
     for _, _, members in seen.channels:
-        order = members[np.argsort(-sending.mix.weight[members], kind="stable")]
-        ends_us[order] = np.floor(np.cumsum(shares[order]) * settings.frame_us)
-        starts_us[order] = np.append(0, ends_us[order][:-1])
-    lengths_us = ends_us - starts_us
+        order = members[(-sending.mix.weight[members]).argsort(kind="stable")]
+        ends_us = np.floor(shares[order].cumsum() * settings.frame_us)
+        starts_us[order[1:]] = ends_us[:-1]
+        lengths_us[order] = ends_us - starts_us[order]
     if settings.channel.access == "contend":  # all may start at once
         starts_us[:] = 0
+    starts_us += settings.slots_us
     # Rounded up, or a slot for exactly the backlog would leave its last byte behind.
-    sizes = np.ceil(sending.slot_bps * shares * settings.frame_s / 8 - _SLACK).clip(0, 2**32 - 1)
-    slots = np.column_stack((starts_us + settings.slots_us, lengths_us, sizes))
-    predictions = np.column_stack((sending.link_bps, planned.done_bps, planned.energy_j))
+    sizes[:] = np.ceil(sending.slot_bps * shares * settings.frame_s / 8 - _SLACK).clip(0, 2**32 - 1)
+    predictions = np.array((sending.link_bps, planned.done_bps, planned.energy_j))
     return [
         GrantRow._make(
             (seen.frame, name, sends, share, *(slot if sends else [None] * 3), *predicted, *rest)
@@ -176,8 +177,8 @@ def grant_rows(settings: GatewaySettings, situation: Situation, planned: Planned
             seen.devices,
             planned.offload.tolist(),
             shares.tolist(),
-            slots.astype(np.int64).tolist(),
-            predictions.tolist(),
+            slots.T.tolist(),
+            predictions.T.tolist(),
             _order_columns(situation, planned),
             strict=True,
         )
@@ -186,20 +187,22 @@ def grant_rows(settings: GatewaySettings, situation: Situation, planned: Planned
 
 def _order_columns(situation: Situation, planned: Planned) -> list[tuple[object, ...]]:
     """Each in the order of its device's own kinds, without what a grant means by default."""
-    plan, orders = planned.plan, []
+    plan = planned.plan
+    orders: list[tuple[object, ...]] = []
     if planned.comparable and plan.targets is None:
-        return [Order().columns()] * len(situation.columns)
-    for device, columns in enumerate(situation.columns):
-        shares = tuple(plan.shares[device, columns].tolist())
-        targets = () if plan.targets is None else tuple(plan.targets[device, columns])
-        orders.append(
-            Order(
-                shares if any(shares) and min(shares) < 1 else (),
-                targets if any(shares) and set(targets) != {ANY_WORKER} else (),
-                plan.clock_hz[device],
-            )
-        )
-    return [order.columns() for order in orders]
+        return [_PLAIN_ORDER] * len(situation.columns)
+    for device, (columns, own) in enumerate(
+        zip(situation.columns, plan.shares.tolist(), strict=True)
+    ):
+        shares, clock_hz = tuple([own[column] for column in columns]), plan.clock_hz[device]
+        targets = tuple(plan.targets[device, columns]) if plan.targets is not None else ()
+        if not any(shares) or set(targets) == {ANY_WORKER}:
+            targets = ()
+        if not any(shares) or min(shares) == 1:
+            shares = ()
+        is_plain = not (shares or targets or clock_hz)
+        orders.append(_PLAIN_ORDER if is_plain else Order(shares, targets, clock_hz).columns())
+    return orders
 
 
 def sent_bytes(situation: Situation, planned: Planned) -> dict[str, float]:

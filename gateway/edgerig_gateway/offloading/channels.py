@@ -6,7 +6,7 @@ from dataclasses import fields
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from edgerig_gateway.offloading.contract import Decision, Floats, Problem, SharedChannel
 
@@ -14,13 +14,13 @@ _ARRAYS = [field.name for field in fields(Problem) if field.type == Floats]
 
 
 def shared_channels(
-    numbers: ArrayLike, control_s: Floats, frame_s: float, most: float
+    numbers: Sequence[int], control_s: Floats, frame_s: float, most: float
 ) -> tuple[SharedChannel, ...]:
     """Each device has a channel's number, and takes `control_s` of it for its report and
     grant. `most` is the share of each channel that the fleet may use."""
     channels = []
-    for number in np.unique(numbers).tolist():
-        members = np.flatnonzero(np.equal(numbers, number))
+    for number in sorted(set(numbers)):
+        members = np.equal(numbers, number).nonzero()[0]
         members.flags.writeable = False
         airtime = max(0.0, most - float(control_s[members].sum()) / frame_s)
         channels.append(SharedChannel(number, airtime, members))

@@ -124,4 +124,6 @@ def fog_work_s(problem: Problem, airtime: Floats) -> float:
 
 def _each(value: ArrayLike, count: int) -> Floats:
     """A fresh contiguous array, the one layout that the solver is compiled for."""
-    return np.full(count, value, dtype=np.float64)
+    array = np.empty(count)
+    array[:] = value
+    return array
