@@ -7,6 +7,7 @@ whatever a killed command left there is removed by the next claim.
 import errno
 import os
 import shutil
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
@@ -53,6 +54,7 @@ def claim(path: Path, force: bool, inputs: Iterable[Path] = ()) -> Iterator[Path
 def new_file(path: Path, force: bool, inputs: Iterable[Path] = ()) -> Iterator[Path]:
     """Claim `path`, and yield a draft to write. It takes its place if the block ends well."""
     with claim(path, force, inputs), replacing(path) as draft:
+        _check_closed(path)
         yield draft
         check_absent(path, force)
 
@@ -66,6 +68,7 @@ def new_files(
     with ExitStack() as stack:
         for name in names:
             stack.enter_context(claim(folder / name, force, inputs))
+            _check_closed(folder / name)
         drafts = stack.enter_context(_draft_folder(folder / names[0], folder))
         yield drafts
         written = files_in(drafts)
@@ -113,6 +116,18 @@ def _check_place(path: Path, place: Path, inputs: Iterable[Path]) -> None:
                 raise InputError(
                     f"{path} would overwrite the input {source} itself; choose another name"
                 )
+
+
+def _check_closed(path: Path) -> None:
+    """Windows replaces no file that is open, as a table is in Excel. Nor does it rename one."""
+    if sys.platform == "win32" and path.exists():
+        try:
+            path.replace(path)
+        except PermissionError:
+            raise InputError(
+                f"{path} is open in another program, or is read-only; close it, or choose another "
+                "name"
+            ) from None
 
 
 def _make_folder(folder: Path, stack: ExitStack) -> None:

@@ -7,6 +7,7 @@ appears once the broker accepts it. The gateway's password is never in the folde
 
 import os
 import stat
+import sys
 import tempfile
 import time
 from dataclasses import replace
@@ -22,7 +23,9 @@ _WAIT_S = 10.0
 
 
 def logins_root() -> Path:
-    """Not in the home folder, which may be read-only or shared between machines."""
+    """On Unix not in the home folder, which may be read-only or shared between machines."""
+    if sys.platform == "win32":  # which closes a user's profile to other users
+        return Path.home() / "AppData/Local/edgerig-logins"
     return Path(tempfile.gettempdir(), f"edgerig-{os.getuid()}")
 
 
@@ -31,6 +34,8 @@ def is_private(folder: Path) -> bool:
         found = folder.lstat()
     except OSError:
         return False
+    if sys.platform == "win32":
+        return stat.S_ISDIR(found.st_mode)
     return stat.S_ISDIR(found.st_mode) and found.st_uid == os.getuid() and not found.st_mode & 0o077
 
 

@@ -1,7 +1,6 @@
 """What a task is: its kind, its cost and its body."""
 
 import hashlib
-import time
 import zlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -12,6 +11,7 @@ from annotated_types import Interval, Len
 
 from edgerig_protocol.board import Board
 from edgerig_protocol.kernel import Kernel, repeated
+from edgerig_protocol.systems import busy_time
 from edgerig_protocol.tuples import make
 
 MAX_TASK_BYTES = 16 * 1024 * 1024  # of a body, and of a result
@@ -137,7 +137,7 @@ def computation(
 def burn(seconds: float) -> tuple[int, ...]:
     """Keep a core busy for this much processor time. Hashing lets other threads run meanwhile."""
     if seconds:
-        end_s = time.thread_time() + seconds
-        while time.thread_time() < end_s:
+        end_s = busy_time() + seconds
+        while busy_time() < end_s:
             hashlib.sha256(_BURNED)
     return ()

@@ -8,6 +8,7 @@ import heapq
 import itertools
 import selectors
 import socket
+import sys
 import time
 from collections.abc import Callable
 from concurrent.futures import Executor, Future
@@ -36,6 +37,7 @@ from edgerig_protocol.machine import (
 
 UPKEEP_US = 200_000  # how often lost links are dialled again
 BURST = 16  # actions from one event, such as a frame's grants
+MOST_LINKS = 500 if sys.platform == "win32" else sys.maxsize  # its selector takes 512 sockets
 
 L = TypeVar("L", bound=Link)
 
@@ -62,13 +64,15 @@ class WallDriver:
         self._bell, self._ringer = socket.socketpair()
         self._ringer.setblocking(False)
         self._selector.register(self._bell, selectors.EVENT_READ)
-        self._zero_ns = time.monotonic_ns()
+        self._zero_ns = time.perf_counter_ns()  # on Windows, `monotonic` may move in steps of 16 ms
 
     def now_us(self) -> int:
-        return int((time.monotonic_ns() - self._zero_ns) * self._speed / 1000)
+        return int((time.perf_counter_ns() - self._zero_ns) * self._speed / 1000)
 
     def add(self, machine: Machine, link: Link) -> None:
         """Add a machine on a link that `log_in` has opened."""
+        if len(self._hosts) >= MOST_LINKS:
+            raise InputError(f"on Windows, one process runs up to {MOST_LINKS} members; start more")
         host = _Host(machine, link)
         self._hosts.add(host)
         self._watch(host)
@@ -87,6 +91,10 @@ class WallDriver:
 
     def run(self) -> None:
         """Run until every machine has exited."""
+        if sys.platform == "win32":  # or each wait would be rounded up to 16 ms
+            import ctypes
+
+            ctypes.windll.winmm.timeBeginPeriod(1)
         self._upkeep()
         try:
             self._call_due()  # so that each machine's first event is its start

@@ -5,7 +5,10 @@ frames, and SQLite cannot open it in a read-only folder.
 """
 
 import logging
+import re
 import sqlite3
+import sys
+import time
 from contextlib import closing, suppress
 from pathlib import Path
 
@@ -18,10 +21,13 @@ log = logging.getLogger(__name__)
 Stamp = tuple[tuple[int, int, int], ...]
 
 _WAL_MODE = slice(18, 20), b"\2\2"  # where the file's header says so, and how
+_NO_LOCKS = "win32-none" if sys.platform == "win32" else "unix-none"
+_READERS_WAIT_S = 5
 
 
 def connect(path: Path, mode: str) -> sqlite3.Connection:
-    uri = f"{path.resolve().as_uri()}?mode={mode}"
+    # SQLite takes no host in a URI, so a share of Windows is file:////server/share.
+    uri = re.sub("^file://(?!/)", "file:////", f"{path.resolve().as_uri()}?mode={mode}")
     return sqlite3.connect(uri, uri=True, isolation_level=None, check_same_thread=False)
 
 
@@ -45,7 +51,7 @@ def connect_to_read(path: Path) -> sqlite3.Connection:
             raise
         # A read-only folder has no room for the index of the `-wal` file. With no index there is
         # no writer either, so it is safe to take no locks and to keep the index in memory.
-        db = connect(place, "ro&vfs=unix-none")
+        db = connect(place, f"ro&vfs={_NO_LOCKS}")
         db.execute("PRAGMA locking_mode = EXCLUSIVE")
     return db
 
@@ -58,6 +64,8 @@ def close_whole(db: sqlite3.Connection, path: Path, compact: bool) -> None:
                 with suppress(sqlite3.OperationalError):  # no room for a copy, or a new reader
                     db.execute("VACUUM")
             return
+        if sys.platform == "win32":  # it lets no copy take the name of an open file
+            return _outwait_readers(db, path)
         # Readers keep SQLite from that. They go on with the old file, and a copy takes its name.
         with replacing(path) as draft, closing(sqlite3.connect(draft)) as copy:
             db.backup(copy)
@@ -102,6 +110,15 @@ def _leave_wal_mode(db: sqlite3.Connection) -> bool:
             return False
         raise
     return True
+
+
+def _outwait_readers(db: sqlite3.Connection, path: Path) -> None:
+    give_up_s = time.monotonic() + _READERS_WAIT_S
+    while not _leave_wal_mode(db):
+        if time.monotonic() > give_up_s:
+            log.warning("%s is open in another program; close that before you copy the file", path)
+            return
+        time.sleep(0.02)
 
 
 def _has_content(path: Path) -> bool:

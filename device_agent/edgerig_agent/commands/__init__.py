@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from edgerig_protocol.errors import InputError, RunError
 from edgerig_protocol.libraries import explaining_missing_libraries
+from edgerig_protocol.systems import require_linux
 
 COMMANDS = {
     "agent": "Run this board as a device of a testbed.",
@@ -38,7 +39,10 @@ def run_command(name: str, words: Sequence[str], program: str) -> None:
         module = import_module(f"{__name__}.{name}")
     parser = _parser(f"{program} {name}", COMMANDS[name], module.EXAMPLE)
     module.add_arguments(parser)
-    module.run(parser.parse_args(words))
+    arguments = parser.parse_args(words)
+    if name != "worker":
+        require_linux(name, "run it on the board")
+    module.run(arguments)
 
 
 def main(words: Sequence[str], program: str) -> int:

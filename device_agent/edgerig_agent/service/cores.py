@@ -14,6 +14,7 @@ from typing import Any
 from edgerig_agent.tasks.kernels import load_task_kernel
 from edgerig_protocol.jobs import run_job
 from edgerig_protocol.machine import Job, JobFailed
+from edgerig_protocol.systems import APART
 
 _load_kernel = cache(load_task_kernel)
 Process = subprocess.Popen[bytes]
@@ -51,8 +52,7 @@ class CorePool(ThreadPoolExecutor):
     def _start(self) -> Process:
         code = f"from {__name__} import serve; serve(*{self._kernel_names!r})"
         pipe, command = subprocess.PIPE, [sys.executable, "-P", "-c", code]
-        # In its own session, so that Ctrl-C reaches only the worker.
-        return subprocess.Popen(command, stdin=pipe, stdout=pipe, start_new_session=True)
+        return subprocess.Popen(command, stdin=pipe, stdout=pipe, **APART)
 
     def _run(self, job: Job) -> Any:
         core = self._free_cores.get()
@@ -68,14 +68,14 @@ def _ask(process: Process, job: Job | None) -> Any:
     """The job's outcome, or None if the process has ended."""
     assert process.stdin
     assert process.stdout
-    with suppress(BrokenPipeError, EOFError, pickle.UnpicklingError):
+    with suppress(OSError, EOFError, pickle.UnpicklingError):
         pickle.dump(job, process.stdin)
         process.stdin.flush()
         return pickle.load(process.stdout)
 
 
 def _end(process: Process) -> None:
-    with suppress(BrokenPipeError), process:
+    with suppress(OSError), process:
         process.kill()
 
 
@@ -85,7 +85,7 @@ def serve(*kernel_names: str) -> None:
     os.dup2(2, 1)  # what a user's kernel prints must not be taken for an answer
     for name in kernel_names:
         _load_kernel(name)
-    with suppress(EOFError, BrokenPipeError):
+    with suppress(EOFError, OSError):
         while True:
             job = pickle.load(sys.stdin.buffer)
             pickle.dump(job and run_job(job), answers)

@@ -73,7 +73,8 @@ def _edgerig(
 def main() -> None:
     try:
         # --verbose belongs to the program, but users also type it after the command.
-        app(sorted(sys.argv[1:], key=lambda word: word != "--verbose"))
+        sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word != "--verbose")
+        app()  # given no words, it expands `runs/*.db` where the shell does not: on Windows
     except (InputError, RunError) as error:
         print(f"edgerig: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, InputError) else 1)

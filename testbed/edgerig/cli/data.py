@@ -1,6 +1,5 @@
 """`edgerig data`: look at the Intel lab data, download it, and import a user's traces."""
 
-import shlex
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,6 +10,7 @@ from edgerig.cli.terminal import AsJson, Force, err, print_result
 from edgerig_datasets.importing.request import ImportRequest, Quantity
 from edgerig_datasets.tables.conventions import DateOrder, DecimalMark
 from edgerig_protocol.outputs import new_file
+from edgerig_protocol.systems import quoted
 
 app = typer.Typer(
     help="Download or inspect sensor data, and import logs of RSSI, power, requests or positions.",
@@ -42,7 +42,7 @@ def inspect(file: File, as_json: AsJson = False) -> None:
         "flagged": content.flagged,
     }
     fleet = f"--devices {len(workload.motes)}"
-    _report(facts, as_json, f"Next: edgerig run --data {shlex.quote(str(file))} {fleet}")
+    _report(facts, as_json, f"Next: edgerig run --data {quoted(file)} {fleet}")
 
 
 @app.command(epilog="Example: edgerig data fetch")
@@ -68,7 +68,7 @@ def fetch(
         "whole_data_set": fetched.content.lines >= FULL_LINES,
         "credit": "P. Bodik, W. Hong, C. Guestrin, S. Madden, M. Paskin and R. Thibaux",
     }
-    _report(facts, as_json, f"Next: edgerig run --data {shlex.quote(str(fetched.path))}")
+    _report(facts, as_json, f"Next: edgerig run --data {quoted(fetched.path)}")
 
 
 def _column(help: str) -> Any:

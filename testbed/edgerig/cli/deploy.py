@@ -13,6 +13,7 @@ from edgerig.cli import options
 from edgerig.cli.terminal import AsJson, Assignments, err, out, print_json
 from edgerig_protocol.errors import InputError, RunError
 from edgerig_protocol.outputs import claim
+from edgerig_protocol.systems import require_linux
 
 if TYPE_CHECKING:
     from edgerig.lab.deploy import Job
@@ -65,6 +66,7 @@ def deploy(
     as_json: AsJson = False,
 ) -> None:
     """Install and start a lab's broker, workers and agents. It changes only what differs."""
+    require_linux("deploy", "run it on a Linux machine that can reach the boards")
     from edgerig.lab.create import check_initialised
     from edgerig.lab.deploy import Deployment, Job, Options
     from edgerig.lab.folder import INVENTORY, SCENARIO, Lab, emulated_names

@@ -1,6 +1,5 @@
 """`edgerig init`: a scenario to start from, or a whole lab."""
 
-import shlex
 import shutil
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -11,6 +10,7 @@ from edgerig.cli.terminal import AsJson, Force, out, print_json
 from edgerig.scenario import examples
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.outputs import claim, new_file, new_files
+from edgerig_protocol.systems import quoted, require_linux
 
 if TYPE_CHECKING:
     from edgerig.lab.folder import Lab
@@ -62,6 +62,7 @@ def init(
     if lab and example is not None:
         raise InputError("an example runs on emulated devices; give --example or --lab, not both")
     if lab:
+        require_linux("a lab", "run this on a Linux machine that can reach the boards")
         from edgerig.lab.create import broker_files, init_lab
         from edgerig.lab.templates import Hosts
 
@@ -82,7 +83,7 @@ def init(
     if as_json:
         print_json({"scenario": str(path)})
     else:
-        out.print(f"Wrote {path}\nNext:\n  edgerig run {shlex.quote(str(path))}", soft_wrap=True)
+        out.print(f"Wrote {path}\nNext:\n  edgerig run {quoted(path)}", soft_wrap=True)
 
 
 def _copy_example(name: str, folder: Path, force: bool) -> None:

@@ -1,6 +1,5 @@
 """A run's summary, for people."""
 
-import shlex
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +9,7 @@ from edgerig.analysis.metrics.catalogue import KIND_METRICS, Summary
 from edgerig.analysis.metrics.units import COUNT, KBPS, MBPS, PERCENT, Unit
 from edgerig.analysis.wording import counted, fill, first_of
 from edgerig.cli.terminal import out
+from edgerig_protocol.systems import quoted
 from edgerig_protocol.tasks import DEFAULT_KIND
 
 SHOWN_DEVICES = 24
@@ -70,7 +70,7 @@ def show_devices(summary: Summary, all_of_them: bool) -> None:
 
 
 def show_next(summary: Summary) -> None:
-    path = shlex.quote(summary["recording"])
+    path = quoted(summary["recording"])
     other = "exact" if summary["policy"] == "all-local" else "all-local"
     out.print(f"\nRecording: {summary['recording']}\nNext:", soft_wrap=True)
     out.print(f"  edgerig report {path} --out report.html", soft_wrap=True)

@@ -18,6 +18,7 @@ from edgerig.lab.virtual_board.board import VirtualBoard
 from edgerig.lab.virtual_board.image import Arch
 from edgerig.lab.virtual_board.qemu import MeterDriver, Settings
 from edgerig_protocol.errors import InputError
+from edgerig_protocol.systems import require_linux
 
 app = typer.Typer(
     help="Rehearse a lab on an emulated Arm board, with WiFi and a power meter.",
@@ -39,6 +40,11 @@ class MeterAction(StrEnum):
 class WifiAction(StrEnum):
     DROP = "drop"
     RESTORE = "restore"
+
+
+@app.callback()
+def _check_system() -> None:
+    require_linux("the virtual board", "run it on Debian or Ubuntu")
 
 
 @app.command(epilog="Example: edgerig virtual-board build --arch armhf")

@@ -126,11 +126,12 @@ def _private_cluster(jobs: int, stack: ExitStack) -> Client:
 
     It lives in a helper process, which ends with this one, and imports no user's script.
     """
-    folder, security = Path(stack.enter_context(TemporaryDirectory())), Security.temporary()
+    folder = Path(stack.enter_context(TemporaryDirectory(ignore_cleanup_errors=True)))
+    security = Security.temporary()
     child = Child("the Dask workers", partial(_serve, jobs, folder, security))
     stack.callback(child.stop)
     child.wait_ready()
-    address = (folder / "address").read_text()
+    address = (folder / "address").read_text("utf-8")
     client = Client(address, security=security, set_as_default=False)
     stack.enter_context(client)
     return client
@@ -165,6 +166,6 @@ def _serve(jobs: int, folder: Path, security: Security, ready: Ready) -> None:
             silence_logs=logging.CRITICAL,
             local_directory=str(folder),
         )
-        (folder / "address").write_text(cluster.scheduler_address)
+        (folder / "address").write_text(cluster.scheduler_address, "utf-8")
         ready(clean_up)
         Event().wait()

@@ -1,6 +1,7 @@
 """The files that scenarios name: data, traces, profiles, models and plug-ins."""
 
 import hashlib
+import os
 import sys
 from collections.abc import Callable, Iterable
 from pathlib import Path
@@ -82,7 +83,7 @@ def modules_in(folder: Path) -> dict[str, Path]:
     return {
         name: Path(file)
         for name, file in files.items()
-        if isinstance(file, str) and file.startswith(f"{folder}/")
+        if isinstance(file, str) and file.startswith(f"{folder}{os.sep}")
     }
 
 

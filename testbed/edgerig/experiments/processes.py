@@ -2,12 +2,15 @@
 
 import os
 import shutil
+import sys
 import time
 from collections.abc import Callable, Generator, Sequence
+from contextlib import suppress
 from tempfile import TemporaryDirectory
 from threading import Thread
 from warnings import catch_warnings, filterwarnings
 
+import psutil
 from joblib import Parallel, cpu_count, delayed
 from joblib.externals.loky import BrokenProcessPool
 
@@ -60,8 +63,12 @@ def _end_with(parent: int) -> None:
     """A worker whose parent is killed would finish its cell, and then wait for minutes."""
 
     def watch() -> None:
-        while os.getppid() == parent:
-            time.sleep(_WATCH_EVERY_S)
+        if sys.platform == "win32":  # where an orphan keeps its parent's id
+            with suppress(psutil.NoSuchProcess):
+                psutil.Process(parent).wait()
+        else:
+            while os.getppid() == parent:
+                time.sleep(_WATCH_EVERY_S)
         if _scratch_folder:
             shutil.rmtree(_scratch_folder, ignore_errors=True)
         os._exit(1)

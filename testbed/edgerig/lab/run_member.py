@@ -26,6 +26,7 @@ from edgerig_agent.tasks.kernels import load_task_kernel
 from edgerig_protocol.broker import Broker
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.jobs import Inline
+from edgerig_protocol.systems import require_linux
 from edgerig_protocol.wall import WallDriver
 from edgerig_protocol.wire import NAME, NAME_RULE
 
@@ -67,6 +68,8 @@ def chosen_names(request: Request, user: str | None) -> list[str]:
     names = list(dict.fromkeys(names))
     if len(names) > 1 and not request.emulate:
         raise InputError(f"this machine can be only one {request.role}; name one, or add --emulate")
+    if request.role == "device" and not request.emulate:
+        require_linux("a real device", "add --emulate, or run this on the board")
     return names
 
 

@@ -6,6 +6,7 @@ written if the fleet comes back, and dropped if a rival has it.
 """
 
 import select
+import socket
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 
@@ -17,9 +18,6 @@ from edgerig_protocol.machine import Action, Event, Machine, Received
 from edgerig_protocol.messages import Report
 from edgerig_recording.run_rows import FrameRow
 from edgerig_recording.tables import Row
-
-# The system knows that the broker has hung up before the messages ahead of that have been read.
-_HUNG_UP = select.POLLHUP | getattr(select, "POLLRDHUP", 0)
 
 
 @contextmanager
@@ -92,9 +90,17 @@ class _Guard:
             self.release()
 
     def _is_connected(self) -> bool:
-        socket = self._link.socket
-        if socket is None or socket.fileno() < 0:
-            return False
+        connection = self._link.socket
+        return connection is not None and connection.fileno() >= 0 and not _hung_up(connection)
+
+
+def _hung_up(connection: socket.socket) -> bool:
+    """`poll` knows that the broker has hung up before the messages ahead of that have been read."""
+    if hasattr(select, "poll"):
         poll = select.poll()
-        poll.register(socket, _HUNG_UP)
-        return not poll.poll(0)
+        poll.register(connection, select.POLLHUP | getattr(select, "POLLRDHUP", 0))
+        return bool(poll.poll(0))
+    try:
+        return not socket.socket.recv(connection, 1, socket.MSG_PEEK)  # below TLS, if there is any
+    except OSError as error:
+        return not isinstance(error, BlockingIOError)

@@ -4,6 +4,7 @@ import logging
 import math
 import os
 import secrets
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
@@ -28,7 +29,7 @@ from edgerig_protocol.link import Link
 from edgerig_protocol.machine import Machine
 from edgerig_protocol.messages import Hello
 from edgerig_protocol.progress import Progress
-from edgerig_protocol.wall import WallDriver, log_in
+from edgerig_protocol.wall import MOST_LINKS, WallDriver, log_in
 from edgerig_protocol.wire import DEFAULT_RIG
 from edgerig_recording.reader import Reader
 from edgerig_recording.tables import Row
@@ -64,7 +65,8 @@ def run_on_wall(
             broker = started.address
             link = stack.enter_context(closing(log_in(Link(started.gateway_login, rig, None))))
             progress(f"Broker {broker}, rig {rig}", 0, 0)
-            progress(f"Watch its messages: {started.watch_command}", 0, 0)
+            if sys.platform != "win32":  # there, mosquitto_sub cannot be shown its login this way
+                progress(f"Watch its messages: {started.watch_command}", 0, 0)
         children = []
         for group in _groups(emulated):
             join = partial(joined, group, broker, rig, scenario.seed, run.speed)
@@ -152,6 +154,7 @@ def _groups(members: list[Member]) -> list[list[Member]]:
     devices = [member for member in members if member.peer.role == "device"]
     workers = [member for member in members if member.peer.role == "worker"]
     count = min(math.ceil(len(devices) / DEVICES_A_PROCESS), os.cpu_count() or 1)
+    count = max(count, math.ceil(len(devices) / MOST_LINKS))
     return [devices[index::count] for index in range(count)] + [workers] * bool(workers)
 
 

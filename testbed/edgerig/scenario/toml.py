@@ -15,6 +15,7 @@ _STRING_OR_COMMENT = re.compile(
 )
 _DEEP_KEY = re.compile(rf"(?:\.[ \t]*+[\w-]++[ \t]*+){{{MAX_KEY_PARTS}}}")
 _LONG_WORD = re.compile(rf"(?<![\w-])[\w-]{{{MAX_WORD + 1}}}")
+_BAD_ESCAPE = re.compile("Unescaped|Invalid hex value|Escaped character")
 
 
 def parse_toml(text: str) -> dict[str, Any]:
@@ -31,3 +32,7 @@ def parse_toml(text: str) -> dict[str, Any]:
         return tomllib.loads(text)
     except RecursionError:
         raise ValueError("it is nested too deeply") from None
+    except tomllib.TOMLDecodeError as error:
+        if not _BAD_ESCAPE.match(str(error)):
+            raise
+        raise ValueError(f"{error}; write a Windows path with /, or in single quotes") from None

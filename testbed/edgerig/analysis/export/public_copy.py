@@ -8,10 +8,11 @@ import json
 from collections.abc import Iterator, Mapping
 from contextlib import closing
 from itertools import islice
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 from edgerig.analysis.export.tables import BATCH_ROWS
+from edgerig_protocol.systems import file_name
 from edgerig_recording.device_rows import HealthRow
 from edgerig_recording.reader import Reader
 from edgerig_recording.run_rows import FaultRow, JournalRow
@@ -43,9 +44,9 @@ def _meta(meta: Mapping[str, Any]) -> dict[str, Any]:
         if key in _PUBLIC_META or isinstance(value, int | float)
     }
     public["status"] = meta["status"].partition(":")[0]
-    public["workload"] = meta["workload"] | {"label": PurePath(meta["workload"]["label"]).name}
+    public["workload"] = meta["workload"] | {"label": file_name(meta["workload"]["label"])}
     if source := meta.get("what_if_of"):
-        public["what_if_of"] = PurePath(source).name
+        public["what_if_of"] = file_name(source)
     return public
 
 

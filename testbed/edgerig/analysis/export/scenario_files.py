@@ -9,7 +9,7 @@ import json
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
-from pathlib import Path, PurePath
+from pathlib import Path
 from typing import Any
 
 import cattrs
@@ -21,6 +21,7 @@ from edgerig.scenario.loading import PATH_KEYS, load_scenario, names_a_path
 from edgerig_protocol.board import Board
 from edgerig_protocol.plugins import names_a_file
 from edgerig_protocol.profiles import PROFILES, save_board
+from edgerig_protocol.systems import file_name
 from edgerig_recording.device_rows import DeviceRow
 from edgerig_recording.fog_rows import WorkerRow
 from edgerig_recording.reader import Reader
@@ -106,7 +107,7 @@ class ScenarioFiles:
 
     def _input(self, path: str) -> str:
         if path not in self._inputs:
-            name = PurePath(path).name
+            name = file_name(path)
             taken = f"inputs/{name}" in self._inputs.values()
             self._inputs[path] = f"inputs/{f'{len(self._inputs) + 1}-' * taken}{name}"
             self.missing.append(
@@ -117,7 +118,7 @@ class ScenarioFiles:
 
     def _plugin(self, named: str) -> str:
         path, _, class_name = named.rpartition(":")
-        name = PurePath(path).name
+        name = file_name(path)
         plugins = self._reader.meta["plugins"].values()
         hashes = {each["sha256"] for each in plugins if each["name"] == f"{name}:{class_name}"}
         for content in self._candidates(path):
@@ -134,7 +135,7 @@ class ScenarioFiles:
 
     def _candidates(self, path: str) -> Iterator[bytes]:
         beside = self._reader.path.parent
-        for file in Path(path), beside / path, beside / PurePath(path).name:
+        for file in Path(path), beside / path, beside / file_name(path):
             with suppress(OSError, RuntimeError):  # the second is for an unknown user's home
                 file = file.expanduser()
                 if file.suffix == ".py" and file.is_file():

@@ -1,6 +1,5 @@
 """The summary of a run: what `--json` prints. Only complete frames count."""
 
-from pathlib import PurePath
 from typing import Any, cast
 
 from edgerig.analysis.metrics.catalogue import COUNTED_IF_SEEN, KIND_METRICS, METRICS
@@ -9,6 +8,7 @@ from edgerig.analysis.metrics.kinds import time_sources
 from edgerig.analysis.metrics.sources import input_sources, one_source
 from edgerig.analysis.metrics.totals import RunTotals
 from edgerig.scenario.definition import Scenario
+from edgerig_protocol.systems import file_name
 from edgerig_recording.queries import members
 from edgerig_recording.queries.digests import decision_digest, workload_digest
 from edgerig_recording.queries.totals import faults_by_kind
@@ -34,7 +34,7 @@ def figures_of(reader: Reader) -> dict[str, Any]:
         "clock": meta["clock"],
         "policy": meta["gateway"]["policy"],
         "dispatcher": meta["gateway"]["dispatcher"],
-        "forecast": PurePath(meta["scenario"]["forecast"]["method"]).name,
+        "forecast": file_name(meta["scenario"]["forecast"]["method"]),
         "seed": meta["seed"],
         "workload": meta["workload"]["label"],
         "synthetic": meta["workload"]["synthetic"],

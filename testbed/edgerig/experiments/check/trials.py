@@ -62,7 +62,7 @@ def situations(kind: Kind, scenario: Scenario, folder: Path) -> Iterator[tuple[s
     # Tasks that start with the frame cannot use as much airtime.
     airtime = scenario.channel.airtime and min(scenario.channel.airtime, MAX_AIRTIME)
     gaps = folder / "gaps.csv"
-    gaps.write_text(f"device,time_s,duration_s,rssi_dbm\nany,0,{4 * frame_s},-60\n")
+    gaps.write_text(f"device,time_s,duration_s,rssi_dbm\nany,0,{4 * frame_s},-60\n", "utf-8")
 
     def away(target: str, at: int) -> dict[str, object]:
         return {"kind": "reboot", "target": target, "at_s": at * frame_s, "for_s": 5 * frame_s}

@@ -3,12 +3,13 @@
 import json
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path, PurePath
+from pathlib import Path
 
 from edgerig.analysis.wording import first_of, unfinished
 from edgerig.experiments.figures.runs import Point, Runs
 from edgerig.experiments.metrics import Row, row_of
 from edgerig_protocol.errors import InputError
+from edgerig_protocol.systems import file_name
 from edgerig_recording.reader import Reader
 
 
@@ -36,7 +37,7 @@ def methods_in(paths: Sequence[Path], names: Sequence[str | None]) -> dict[str, 
             raise InputError(f"{path} is given twice; give each recording once")
         if not frames:
             raise InputError(f"{path} has no complete frame, so there is nothing to draw")
-        policy, dispatcher = (PurePath(meta["gateway"][k]).name for k in ("policy", "dispatcher"))
+        policy, dispatcher = (file_name(meta["gateway"][k]) for k in ("policy", "dispatcher"))
         same = (meta["scenario"] | {"seed": 0}, meta["clock"], meta["plugins"], frames)
         setting = json.dumps([name, policy, dispatcher, bool(meta.get("what_if_of")), *same])
         alike = (m for m in methods if m.setting == setting and meta["seed"] not in m.seeds)

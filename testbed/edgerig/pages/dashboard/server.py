@@ -13,6 +13,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from threading import Event
 
+import psutil
 import uvicorn
 from starlette.applications import Starlette
 from starlette.concurrency import run_in_threadpool
@@ -116,11 +117,18 @@ def serve(recording: Path, older: Stamp, listener: socket.socket, ready: Ready) 
         delivered.wait(_DELIVERY_S)
         scratch.cleanup()
 
-    os.nice(NICENESS)
-    # Where Linux shares the processor among sessions first, only the session's niceness counts.
-    with suppress(OSError):
-        Path("/proc/self/autogroup").write_text(str(NICENESS))
+    _lower_priority()
     sys.setswitchinterval(0.001)  # the status line gets its turn while the charts are computed
     ready(clean_up)
     server.run([listener])
     delivered.set()
+
+
+def _lower_priority() -> None:
+    if sys.platform == "win32":
+        psutil.Process().nice(psutil.BELOW_NORMAL_PRIORITY_CLASS)
+        return
+    os.nice(NICENESS)
+    # Where Linux shares the processor among sessions first, only the session's niceness counts.
+    with suppress(OSError):
+        Path("/proc/self/autogroup").write_bytes(b"%d" % NICENESS)

@@ -1,15 +1,15 @@
 """The top of the page. It puts the summary's metrics into words."""
 
 from collections.abc import Iterator
-from pathlib import PurePath
 
 from edgerig.analysis.metrics.catalogue import BOUND, Summary
 from edgerig.analysis.metrics.units import MBPS
 from edgerig.analysis.wording import fill, first_of, unfinished
+from edgerig_protocol.systems import file_name
 
 
 def title(s: Summary) -> str:
-    workload = "a synthetic workload" if s["synthetic"] else PurePath(s["workload"]).name
+    workload = "a synthetic workload" if s["synthetic"] else file_name(s["workload"])
     return f"{s['policy']} and {s['dispatcher']} on {workload}"
 
 

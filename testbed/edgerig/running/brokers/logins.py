@@ -53,7 +53,7 @@ class LoginFolder:
         """For the broker's process, which holds the folder's lock for as long as it lives."""
         root = self.path.parent
         with suppress(OSError):
-            root.mkdir(mode=0o700)
+            root.mkdir(mode=0o700, parents=True)
         if not is_private(root):
             raise InputError(
                 f"the broker's passwords need {root} to be a folder that only you can open; "
@@ -78,7 +78,8 @@ class LoginFolder:
                     use(logins := logins.with_members(guests))
                     self._hand_out(logins, guests)
                 for request in requests:
-                    request.unlink()
+                    with suppress(PermissionError):  # on Windows, while the guest has it open
+                        request.unlink()
                 time.sleep(_POLL_S)
 
     def members(self) -> list[Peer]:
@@ -92,7 +93,8 @@ class LoginFolder:
 
     def remove(self) -> None:
         shutil.rmtree(self.path, ignore_errors=True)
-        self._lock_path.unlink(missing_ok=True)
+        with suppress(OSError):  # Windows removes no file that is open
+            self._lock_path.unlink()
 
     def _hand_out(self, logins: Logins, peers: Iterable[Peer]) -> None:
         for user in map(user_of, peers):

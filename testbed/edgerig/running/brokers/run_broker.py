@@ -9,6 +9,7 @@ import shutil
 import signal
 import socket
 import subprocess
+import sys
 import time
 from collections.abc import Callable
 from contextlib import ExitStack
@@ -38,6 +39,11 @@ Kind = Literal["embedded", "mosquitto"]
 class RunBroker:
     def __init__(self, kind: Kind, logins: Logins | None = None) -> None:
         """A run's broker has `logins`. One without them stands in for a user's own, in tests."""
+        if kind == "mosquitto" and sys.platform == "win32":  # it has no signal to reload logins
+            raise InputError(
+                "edgerig cannot start Mosquitto on Windows; start it yourself and pass its URL, as "
+                "in --broker mqtt://127.0.0.1, or use the embedded broker or --clock virtual"
+            )
         with socket.socket() as probe:
             probe.bind((HOST, 0))
             self.address = Broker(HOST, probe.getsockname()[1])
@@ -106,12 +112,13 @@ def _serve_amqtt(port: int, logins: Logins | None, ready: Ready) -> None:
 
 def _serve_mosquitto(port: int, logins: Logins | None, ready: Ready) -> None:
     # Packages put it in sbin, which is not on every user's path.
-    folders = os.pathsep.join([os.environ.get("PATH", ""), "/usr/sbin", "/usr/local/sbin"])
+    sbins = "/usr/sbin", "/usr/local/sbin", "/opt/homebrew/sbin"
+    folders = os.pathsep.join([os.environ.get("PATH", ""), *sbins])
     program = shutil.which("mosquitto", path=folders)
     if program is None:
         raise InputError(
-            "--broker mosquitto needs Mosquitto: install it (apt install mosquitto), or leave the "
-            "option out to use the embedded broker"
+            "--broker mosquitto needs Mosquitto: install it (apt install mosquitto, or brew "
+            "install mosquitto), or leave the option out to use the embedded broker"
         )
     with ExitStack() as stack:
         folder = _open_folder(port, logins, stack) if logins else None
@@ -121,15 +128,17 @@ def _serve_mosquitto(port: int, logins: Logins | None, ready: Ready) -> None:
             settings = Path(folder.path if folder else scratch, "mosquitto.conf")
             settings.write_text(
                 f"listener {port} {HOST}\n{access}set_tcp_nodelay true\n"
-                "max_queued_messages 100000\nlog_dest none\n"
+                "max_queued_messages 100000\nlog_dest none\n",
+                encoding="utf-8",
             )
-            errors = stack.enter_context(TemporaryFile("w+"))  # root is warned about being root
+            errors = stack.enter_context(TemporaryFile())  # root is warned about being root
             command = [program, "-c", str(settings)]
             server = subprocess.Popen(command, stdin=subprocess.DEVNULL, stderr=errors)
             while not _listens(port):
                 if server.poll() is not None:
                     errors.seek(0)
-                    raise InputError(_why_not_started(errors.read(), settings, port))
+                    said = errors.read().decode(errors="replace")
+                    raise InputError(_why_not_started(said, settings, port))
                 time.sleep(0.01)
         if folder and logins:
             _admit_guests(folder, logins, partial(_reload, server, folder))

@@ -6,7 +6,6 @@ with one line, empty once it is ready or else the reason why it cannot start.
 
 import os
 import pickle
-import resource
 import subprocess
 import sys
 from collections.abc import Callable
@@ -14,24 +13,26 @@ from contextlib import suppress
 from threading import Thread
 
 from edgerig_protocol.errors import InputError, RunError
+from edgerig_protocol.systems import APART
 
 Ready = Callable[[Callable[[], None]], None]  # takes what to do when the parent has gone
+_SOCKETS = 10_240  # the most that every version of macOS allows
 
 
 class Child:
     """The parent's handle on a helper process."""
 
     def __init__(self, purpose: str, serve: Callable[[Ready], None]) -> None:
-        """Start `serve` in a session of its own, so that Ctrl-C reaches only the gateway."""
+        """Start `serve` apart, so that Ctrl-C reaches only the gateway."""
         self._purpose = purpose
         self._process = subprocess.Popen(
             [sys.executable, "-P", "-m", __name__],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
-            start_new_session=True,
+            **APART,
         )
         assert self._process.stdin
-        with suppress(BrokenPipeError):  # `wait_ready` will say so
+        with suppress(OSError):  # `wait_ready` will say so
             pickle.dump(serve, self._process.stdin)
             self._process.stdin.flush()
 
@@ -49,7 +50,7 @@ class Child:
 
     def stop(self, patience_s: float = 5) -> None:
         for pipe in (self._process.stdin, self._process.stdout):
-            with suppress(BrokenPipeError):
+            with suppress(OSError):  # on Windows, a broken pipe is no BrokenPipeError
                 assert pipe
                 pipe.close()
         try:
@@ -60,25 +61,31 @@ class Child:
 
 
 def allow_many_sockets() -> None:
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    with suppress(ValueError, OSError):
-        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, 16_384)), hard))
+    if sys.platform != "win32":
+        import resource
+
+        soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
+        with suppress(ValueError, OSError):
+            resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(hard, _SOCKETS)), hard))
 
 
 def main() -> None:
-    reply = os.fdopen(os.dup(1), "w")
+    reply = os.fdopen(os.dup(1), "w", encoding="utf-8", errors="backslashreplace")
     os.dup2(2, 1)  # what a user's plug-in prints must not be taken for the answer
-    serve = pickle.load(sys.stdin.buffer)
+    # On Windows, a library that looks at standard input as it loads would wait for our read of it.
+    parent = os.fdopen(os.dup(0), "rb")
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    serve = pickle.load(parent)
     allow_many_sockets()
 
     def ready(clean_up: Callable[[], None]) -> None:
         def end_with_parent() -> None:
-            os.read(0, 1)
+            os.read(parent.fileno(), 1)
             clean_up()
             os._exit(0)
 
         Thread(target=end_with_parent, daemon=True).start()
-        with suppress(BrokenPipeError):  # the parent has gone, and that thread ends this process
+        with suppress(OSError):  # the parent has gone, and that thread ends this process
             print(file=reply, flush=True)
 
     try:

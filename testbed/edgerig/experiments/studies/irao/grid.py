@@ -1,6 +1,5 @@
 """Section 5 of the paper, on frames of its own setting, scored against the true optimum."""
 
-import time
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -15,6 +14,7 @@ from edgerig_gateway.offloading.frames import paper_frames
 from edgerig_gateway.offloading.scoring import optima_bps
 from edgerig_gateway.offloading.solver import Solver
 from edgerig_protocol.progress import Progress
+from edgerig_protocol.systems import busy_time
 from edgerig_trainer.online import LEARNING_RATE, TRAINING_FRAMES, OnlineIrao
 
 FLEETS = (10, 20, 30)
@@ -93,9 +93,9 @@ def run_study(quick: bool, seeds: Sequence[int], progress: Progress) -> list[Tri
 def _trace(policy: Solver, problems: Sequence[Problem], optima: Floats) -> Trace:
     utility_bps, decision_s, candidates = np.empty((3, len(problems)))
     for frame, problem in enumerate(problems):
-        start_s = time.process_time()
+        start_s = busy_time()
         decision = policy.decide(problem)
-        decision_s[frame] = time.process_time() - start_s
+        decision_s[frame] = busy_time() - start_s
         utility_bps[frame], candidates[frame] = decision.utility_bps, decision.candidates
     losses = np.array(policy.losses if isinstance(policy, OnlineIrao) else [])
     return Trace(utility_bps, utility_bps / optima, decision_s, candidates, losses)

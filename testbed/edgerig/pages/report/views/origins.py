@@ -2,11 +2,11 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from pathlib import PurePath
 from typing import Any
 
 from edgerig.analysis.metrics.sources import input_sources
 from edgerig.pages.report.charts import Table, View
+from edgerig_protocol.systems import file_name
 from edgerig_recording.reader import Reader
 
 _QUANTITIES = {"rssi": "RSSI", "income": "Energy income", "energy": "Devices' energy use"}
@@ -43,7 +43,7 @@ def identity(reader: Reader, summary: Mapping[str, Any], whole: bool) -> View:
             ("Workload digest", summary["workload_digest"]),
             ("Decision digest", summary["decision_digest"]),
         ]
-    rows.append(("Forecast method", PurePath(meta["scenario"]["forecast"]["method"]).name))
+    rows.append(("Forecast method", file_name(meta["scenario"]["forecast"]["method"])))
     for kind, plugin in meta["plugins"].items():
         rows.append((f"Own {kind}", f"{plugin['name']} {plugin['sha256'][:12]}".strip()))
     rows.append(("Versions", ", ".join(map(" ".join, meta["versions"].items()))))
@@ -52,4 +52,4 @@ def identity(reader: Reader, summary: Mapping[str, Any], whole: bool) -> View:
 
 
 def _data(summary: Mapping[str, Any]) -> str:
-    return PurePath(summary["workload"]).name
+    return file_name(summary["workload"])
