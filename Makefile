@@ -1,16 +1,34 @@
 # Each target makes its own environment in .venv first.
 PYTHON ?= python3
 BIN := .venv/bin
+OLDEST ?= 3.11
+NEWEST ?= 3.14
 
-.PHONY: run test test-lab test-pico lint docs site
+.PHONY: run test test-versions test-lab test-pico lint docs site
 
 run: .venv/plain
 	$(BIN)/edgerig run $(ARGS)
 
 # Tests that keep real time run apart from those that keep the cores busy.
 test: .venv/dev
-	$(BIN)/pytest -n 2 -m "not wall and not pico_sdk"
+	$(BIN)/pytest -n 2 -m "not wall and not pico_sdk and not smoke"
 	$(BIN)/pytest -n 2 -m wall
+
+# $(1) names the environment, $(2) is its Python, and $(3) picks its versions of the dependencies.
+# torch is left out, since for Linux it is several gigabytes.
+define smoke
+	$(BIN)/uv venv --quiet --clear --python $(2) .venv-$(1)
+	$(BIN)/uv pip install --quiet --python .venv-$(1) hypothesis pytest pytest-timeout
+	$(BIN)/uv pip install --quiet --python .venv-$(1) --resolution $(3) \
+		--reinstall-package edgerig . -r pyproject.toml $(EXTRAS)
+	.venv-$(1)/bin/pytest -m "not torch" @tests/systems/smoke.txt $(OTHER_LIBRARIES)
+endef
+EXTRAS := --extra dashboard --extra gym --extra parquet --extra sweep
+OTHER_LIBRARIES := tests/lab/test_init_lab.py tests/datasets/test_fetch.py
+
+test-versions: .venv/dev
+	$(call smoke,oldest,$(OLDEST),lowest-direct)
+	$(call smoke,newest,$(NEWEST),highest)
 
 test-lab: .venv/dev
 	$(BIN)/pytest --timeout 0 tests/virtual_board $(ARGS)
@@ -36,9 +54,9 @@ $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
 .venv/plain: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable .
+	@$(BIN)/python tools/install.py
 	@touch $@
 
 .venv/dev: pyproject.toml | $(BIN)/python
-	$(BIN)/python -m pip install --quiet --disable-pip-version-check --editable '.[dev]'
+	@$(BIN)/python tools/install.py dev
 	@touch $@ .venv/plain

@@ -11,20 +11,38 @@ from hypothesis import settings
 from edgerig.running.brokers.run_broker import RunBroker
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"
+NO_OUTSIDE_DATA = "needs the outside data in ../shared/data"
+# Other systems leave these out whole, and single tests that are marked `linux`.
+LINUX_ONLY = ["agent/commands", "agent/probes", "firmware", "lab", "virtual_board"]
+LINUX_ONLY += ["test_installing.py", "testbed/test_chaos.py", "testbed/test_run_broker.py"]
+collect_ignore = [] if sys.platform == "linux" else LINUX_ONLY
 
 # Under nohup or in the background these are ignored; the commands under test would inherit that.
-signal.signal(signal.SIGHUP, signal.SIG_DFL)
+if sys.platform != "win32":
+    signal.signal(signal.SIGHUP, signal.SIG_DFL)
 signal.signal(signal.SIGINT, signal.default_int_handler)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
 
+def pytest_collection_modifyitems(config, items):
+    if sys.platform != "linux":
+        left_out = [item for item in items if item.get_closest_marker("linux")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+
+
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport():
-    """CI provides every program and data set, so a skip there hides a test: fail it."""
+    """CI provides every program and data set, so a skip there hides a test: fail it.
+
+    The public workflow has the repository alone, and says so with OUTSIDE_DATA=optional.
+    """
     report = yield
     if report.skipped and os.environ.get("CI"):
+        if os.environ.get("OUTSIDE_DATA") == "optional" and NO_OUTSIDE_DATA in report.longrepr[2]:
+            return report
         report.outcome = "failed"
         report.longrepr = f"skipped in CI: {report.longrepr[2]}"
     return report
@@ -34,7 +52,7 @@ def pytest_runtest_makereport():
 def shared():
     """The folder of outside data that sits beside the checkout."""
     if not (SHARED / "data").is_dir():
-        pytest.skip("needs the outside data in ../shared/data")
+        pytest.skip(NO_OUTSIDE_DATA)
     return SHARED
 
 
@@ -81,7 +99,7 @@ def spawn(tmp_path):
 @pytest.fixture
 def mosquitto():
     """A private Mosquitto on loopback. `str(mosquitto.address)` is its URL."""
-    if not shutil.which("mosquitto", path=f"{os.environ['PATH']}:/usr/sbin"):
+    if not shutil.which("mosquitto", path=f"{os.environ['PATH']}{os.pathsep}/usr/sbin"):
         pytest.skip("needs the program mosquitto")
     broker = RunBroker("mosquitto")
     broker.start()

@@ -102,6 +102,7 @@ finally:
     assert not imported & (extras | large)
 
 
+@pytest.mark.linux
 def test_a_full_disk_stops_the_run_with_a_message_and_a_readable_recording(cli, tmp_path):
     # A limit on the size of files makes writes fail just as a full disk does.
     script = """import resource, signal, sys

@@ -151,6 +151,7 @@ def test_a_recording_of_inference_needs_none_of_the_users_files(keywords, tmp_pa
     assert len(open(exported.model, "rb").read()) == 53_936  # noqa: SIM115, PTH123
 
 
+@pytest.mark.linux
 def test_a_calibrated_board_takes_its_measured_time(keywords, tmp_path, cli):
     done = cli("calibrate", "--kernel", keywords["model"], "--seconds", 0.2, "--json")
     ((_, seconds),) = json.loads(done.stdout)["measured"]["kernel_times"]

@@ -55,6 +55,7 @@ def test_a_gateway_that_was_cut_off_does_not_drop_the_one_in_its_place(mosquitto
             assert new.socket is not None
 
 
+@pytest.mark.linux
 def test_a_stalled_gateway_stops_and_keeps_only_the_frames_that_it_ran(spawn, mosquitto, tmp_path):
     rig = ("--broker", mosquitto.address, *KEYS)
     spawn("agent", *rig, "--emulate")

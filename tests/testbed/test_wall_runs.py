@@ -39,6 +39,7 @@ def test_real_data_runs_over_mqtt_and_agrees_with_the_virtual_clock(cli, shared,
     assert wall["delivered_bps"] == pytest.approx(virtual.summary["delivered_bps"], rel=0.05)
 
 
+@pytest.mark.linux
 def test_ctrl_c_leaves_a_whole_recording_and_no_process_and_junk_is_counted(spawn, tmp_path):
     run = spawn("run", "--devices", 3, "--out", "run.db", "--json")
     port = int(broker_of(run).rpartition(":")[2])
@@ -106,6 +107,7 @@ def test_a_flooding_device_stalls_no_frame(spawn, mosquitto, tmp_path):
     assert 0 < summary["malformed"] < 1000
 
 
+@pytest.mark.linux
 def test_a_second_gateway_is_refused_and_the_first_run_goes_on(spawn, cli, mosquitto, tmp_path):
     rig = ("--broker", mosquitto.address, "--rig", "r", "--devices", 2)
     killed = spawn("run", *rig, "--out", "killed.db")

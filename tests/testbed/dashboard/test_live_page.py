@@ -109,6 +109,7 @@ def test_the_status_line_names_who_is_down_with_no_redraw(url, visit, growing, m
     assert page.evaluate("document.documentElement.scrollWidth") == 390
 
 
+@pytest.mark.linux
 def test_the_page_reconnects_through_an_ssh_tunnel_that_was_cut(url, visit, growing, sshd, start):
     port, keys = free_port(), sshd.folder
 
@@ -129,6 +130,7 @@ def test_the_page_reconnects_through_an_ssh_tunnel_that_was_cut(url, visit, grow
 
 
 @pytest.mark.wall
+@pytest.mark.linux
 def test_the_page_tells_a_stall_a_kill_a_resume_and_a_ctrl_c(visit, start, mosquitto, tmp_path):
     path, common = tmp_path / "run.db", ("--broker", mosquitto.address, "--dashboard-port", 0)
     size = "--devices", 2, "--frames", 600, "--set", "frame_s=0.5", "--policy", "all-local"
@@ -167,6 +169,7 @@ def test_the_page_tells_a_stall_a_kill_a_resume_and_a_ctrl_c(visit, start, mosqu
 
 
 @pytest.mark.wall
+@pytest.mark.linux
 def test_a_meter_that_fails_midway_is_named_while_board_health_goes_on(visit, start, tmp_path):
     board = fake_board(tmp_path / "pi", power_w=3.0)
     pi = f"[[device]]\nname = 'pi'\nhost = 'local'\nroot = '{board.root}'\nmeter = 'ina219@0x40'\n"

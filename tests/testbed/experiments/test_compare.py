@@ -177,6 +177,7 @@ def test_bad_input_is_refused_before_any_run(tmp_path, options, message):
 
 
 @pytest.mark.wall
+@pytest.mark.linux
 def test_a_lab_that_is_interrupted_and_resumed_ranks_as_the_virtual_clock(
     spawn, mosquitto, tmp_path, visit
 ):

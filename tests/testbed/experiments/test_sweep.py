@@ -86,6 +86,7 @@ def test_a_bad_grid_is_refused_before_any_cell(tmp_path, grid, message):
     assert not list(tmp_path.iterdir())
 
 
+@pytest.mark.linux
 def test_a_scheduler_that_loses_a_worker_gives_the_serial_table(tmp_path, tmp_path_factory):
     address, midway = f"tcp://127.0.0.1:{free_port()}", Event()
     size = SIZE | {"grid": {"devices": [2, 5], "policy": ["irao", picky(tmp_path)]}, "seeds": 4}

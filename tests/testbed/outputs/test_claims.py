@@ -2,7 +2,6 @@
 
 import gc
 import os
-import resource
 import shutil
 import signal
 import sqlite3
@@ -76,12 +75,14 @@ def inputs(tmp_path, finished):
         "data import table.csv --quantity rssi_dbm --value rssi_dbm --out table.csv",
     ],
 )
+@pytest.mark.linux
 def test_no_command_overwrites_its_own_input(command, inputs, tmp_path, line):
     with pytest.raises(InputError, match="would overwrite the input"):
         command(f"{line} --force")
     assert contents(tmp_path) == inputs
 
 
+@pytest.mark.linux
 def test_a_gateway_does_not_overwrite_its_password(command, inputs, mosquitto):
     broker = f"mqtt://me@127.0.0.1:{mosquitto.address.port}"
     with pytest.raises(InputError, match="would overwrite the input"):
@@ -92,6 +93,7 @@ def test_of_two_runs_started_together_one_is_recorded_and_one_refused(tmp_path):
     assert races.race(tmp_path) == races.CLEAN
 
 
+@pytest.mark.linux
 def test_a_recording_is_claimed_from_before_its_first_frame_and_cannot_be_forced(
     command, finished, midway, tmp_path
 ):
@@ -154,6 +156,7 @@ def test_an_output_that_cannot_be_written_is_refused_before_the_work(
         command(f"{line} --out {folder if 'compare' in line else folder / 'new'}")
 
 
+@pytest.mark.linux
 def test_a_pipe_is_not_replaced_by_a_file(command, finished):
     os.mkfifo("pipe")
     with pytest.raises(InputError, match="ordinary file"):
@@ -164,6 +167,8 @@ def test_a_pipe_is_not_replaced_by_a_file(command, finished):
 @contextmanager
 def full_disk():
     """A limit on the size of files makes writes fail just as a full disk does."""
+    import resource
+
     before = resource.getrlimit(resource.RLIMIT_FSIZE)
     resource.setrlimit(resource.RLIMIT_FSIZE, (1000, before[1]))
     try:
@@ -175,6 +180,7 @@ def full_disk():
 @pytest.mark.parametrize(
     "line", ["train policy --frames 100 --steps 1 --out model.tflite", "init lab"]
 )
+@pytest.mark.linux
 def test_a_failed_write_keeps_the_earlier_file(command, tmp_path, line):
     command(line)
     before = contents(tmp_path)
@@ -183,10 +189,12 @@ def test_a_failed_write_keeps_the_earlier_file(command, tmp_path, line):
     assert contents(tmp_path) == before
 
 
-@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP])
+@pytest.mark.parametrize("name", ["SIGINT", "SIGTERM", "SIGHUP"])
+@pytest.mark.linux
 def test_an_interrupted_export_leaves_nothing_and_blames_nothing(
-    command, finished, monkeypatch, number
+    command, finished, monkeypatch, name
 ):
+    number = signal.Signals[name]
     if number != signal.SIGINT and signal.getsignal(number) is signal.SIG_IGN:
         pytest.skip("this signal is turned off")
 
@@ -220,6 +228,7 @@ app("export {finished} --out artifact --artifact".split())
         assert db.execute("SELECT COUNT(*) FROM frames").fetchone() == (3,)
 
 
+@pytest.mark.linux
 def test_an_output_is_written_through_a_link_and_keeps_its_permissions(command, finished):
     Path("page.html").touch(0o600)
     Path("latest.html").symlink_to("page.html")

@@ -1,7 +1,6 @@
 """However a command ends, it leaves one whole recording, and no process."""
 
 import os
-import pty
 import shutil
 import sqlite3
 import subprocess
@@ -29,6 +28,7 @@ def frames_in_a_copy(path, read_only):
 
 
 @pytest.mark.parametrize("in_a_query", [False, True])
+@pytest.mark.linux
 def test_a_run_ends_as_one_whole_file_while_a_reader_has_it_open(
     midway, read_only, tmp_path, in_a_query
 ):
@@ -49,8 +49,9 @@ def test_a_run_ends_as_one_whole_file_while_a_reader_has_it_open(
     assert (names_in(tmp_path), path.read_bytes()) == (["run.db"], whole)
 
 
+@pytest.mark.linux
 def test_closing_its_terminal_ends_a_run_in_order(read_only, tmp_path):
-    path, (terminal, inside) = tmp_path / "run.db", pty.openpty()
+    path, (terminal, inside) = tmp_path / "run.db", os.openpty()
     script = (
         "import os; os.login_tty(0); import runpy; runpy.run_module('edgerig', None, '__main__')"
     )
@@ -70,6 +71,7 @@ def test_closing_its_terminal_ends_a_run_in_order(read_only, tmp_path):
     assert frames_in_a_copy(path, read_only) == summary["frames"] >= 2
 
 
+@pytest.mark.linux
 def test_what_a_killed_run_leaves_is_made_whole_on_first_use(spawn, read_only, tmp_path):
     path = tmp_path / "run.db"
     run = spawn("run", "--clock", "virtual", *ENDLESS, "--out", path)
@@ -87,6 +89,7 @@ def test_what_a_killed_run_leaves_is_made_whole_on_first_use(spawn, read_only, t
     assert frames_in_a_copy(path, read_only) == frames
 
 
+@pytest.mark.linux
 def test_a_whole_recording_left_in_wal_mode_is_read_without_a_change(finished, read_only, tmp_path):
     path = shutil.copy(finished, tmp_path / "run.db")
     with closing(sqlite3.connect(path)) as db:
