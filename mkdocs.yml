@@ -17,6 +17,7 @@ validation:
 nav:
   - Start:
       - index.md
+      - systems.md
       - tutorial.md
       - concepts.md
       - glossary.md
