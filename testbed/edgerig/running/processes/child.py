@@ -16,7 +16,7 @@ from edgerig_protocol.errors import InputError, RunError
 from edgerig_protocol.systems import APART
 
 Ready = Callable[[Callable[[], None]], None]  # takes what to do when the parent has gone
-_SOCKETS = 10_240  # the most that every version of macOS allows
+_SOCKETS = 10_240 if sys.platform == "darwin" else 16_384  # macOS may refuse more
 
 
 class Child:
