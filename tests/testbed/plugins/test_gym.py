@@ -1,5 +1,7 @@
 import runpy
+import sys
 import warnings
+from contextlib import closing
 from pathlib import Path
 
 import gymnasium
@@ -138,3 +140,36 @@ def test_a_v1_agent_with_its_own_reward_runs_as_a_policy(tmp_path):
     run = edgerig.run(scenario, seed=3, policy=Agent, clock="virtual", out=tmp_path / "a.db")
     assert -sum(rewards) == pytest.approx(run.spending[["compute_j", "radio_j"]].sum().sum())
     assert run.grants.clock_hz.notna().all()
+
+
+def test_a_spawned_vector_environment_plays_what_single_ones_do():
+    scenario, offload = {"frames": 3, "devices": 4}, np.array([1, 0, 1, 0], np.int8)
+    with warnings.catch_warnings(action="ignore", category=DeprecationWarning):  # of v1
+        vector = gymnasium.make_vec(
+            "edgerig/Offloading-v0", 2, "async", {"context": "spawn"}, scenario=scenario
+        )
+    with closing(vector):
+        vector.reset(seed=7)
+        steps = [vector.step(np.stack([offload, offload])) for _ in range(3)]
+    for place, seed in enumerate((7, 8)):
+        alone = episode(v0("Offloading", scenario), lambda *_: offload, seed)
+        assert [(step[1][place], step[4]["optimality"][place]) for step in steps] == [
+            (reward, told["optimality"]) for *_, reward, told in alone
+        ]
+    assert steps[-1][3].all()
+
+
+def test_the_ppo_example_saves_an_agent_that_decides_in_a_run_as_in_training(
+    tmp_path, monkeypatch, capsys
+):
+    """One short update is too little to beat `random`, so that is not checked here."""
+    file = EXAMPLES / "gym_ppo.py"
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(sys, "argv", [str(file), "--steps", "60", "--frames", "3"])
+    example = runpy.run_path(str(file), run_name="__main__")
+    assert "deadline_met_ratio ppo" in " ".join(capsys.readouterr().out.split())
+
+    agent, env = example["PPO"].load("agent.zip"), v0("Offloading", {"frames": 4})
+    steps = episode(env, lambda table, _: agent.predict(np.log1p(table), deterministic=True)[0])
+    run = edgerig.run(frames=4, seed=3, policy=f"{file}:TrainedAgent", clock="virtual")
+    assert [told["utility_bps"] for *_, told in steps] == pytest.approx(run.frames.utility_bps)
