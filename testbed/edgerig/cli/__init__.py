@@ -3,49 +3,46 @@
 import logging
 import platform
 import sys
+from importlib import import_module
 from typing import Annotated
 
 import typer
 
 from edgerig import __version__
-from edgerig.cli import (
-    boards,
-    bound,
-    check,
-    compare,
-    data,
-    deploy,
-    export,
-    gateway,
-    init,
-    members,
-    model,
-    plot,
-    replay,
-    report,
-    run,
-    solve,
-    study,
-    sweep,
-    terminal,
-    train,
-    virtual_board,
-)
+from edgerig.cli import terminal
+from edgerig.running.processes.garbage_collector import lasting_imports
 from edgerig_protocol.errors import InputError, RunError
 
-app = typer.Typer(
-    no_args_is_help=True,
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-)
-_EXPERIMENTS = (run, init, replay, compare, sweep, bound, report, plot, export, check, solve)
-_LAB = (gateway, members, deploy, boards)
-for _commands in (*_EXPERIMENTS, *_LAB):
-    app.add_typer(_commands.app)
-for _group in (data, train, model, study):
-    app.add_typer(_group.app, name=_group.__name__.rpartition(".")[2])
-app.add_typer(virtual_board.app, name="virtual-board")
+# The modules that hold commands, in the order of the help.
+_RUNS = ("run", "init", "replay", "compare", "sweep", "bound")
+_RESULTS = ("report", "plot", "export", "check", "solve")
+_LAB = ("gateway", "members", "deploy", "boards")
+_GROUPS = ("data", "train", "model", "study", "virtual-board")
+_MODULES = (*_RUNS, *_RESULTS, *_LAB, *_GROUPS)
+
+
+def program(first_word: str | None = None) -> typer.Typer:
+    """All commands, or only one module's if the first word is a command of that module's name."""
+    app = typer.Typer(
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+    )
+    app.callback(epilog="Example: edgerig run --clock virtual --frames 20")(_edgerig)
+    alone = first_word in _MODULES and first_word not in _LAB
+    for name in _MODULES:
+        if name == first_word or not alone:
+            commands = import_module(f"{__name__}.{name.replace('-', '_')}").app
+            app.add_typer(commands, name=name if name in _GROUPS else None)
+    return app
+
+
+def __getattr__(name: str) -> typer.Typer:
+    """`app` is the program with all its commands."""
+    if name != "app":
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return program()
 
 
 def _print_version(asked: bool) -> None:
@@ -54,7 +51,6 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-@app.callback(epilog="Example: edgerig run --clock virtual --frames 20")
 def _edgerig(
     version: Annotated[
         bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
@@ -71,9 +67,11 @@ def _edgerig(
 
 
 def main() -> None:
+    # --verbose belongs to the program, but users also type it after the command.
+    sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word != "--verbose")
     try:
-        # --verbose belongs to the program, but users also type it after the command.
-        sys.argv[1:] = sorted(sys.argv[1:], key=lambda word: word != "--verbose")
+        with lasting_imports():
+            app = program(*sys.argv[1:2])
         app()  # given no words, it expands `runs/*.db` where the shell does not: on Windows
     except (InputError, RunError) as error:
         print(f"edgerig: {error}", file=sys.stderr)
