@@ -60,23 +60,25 @@ def clone(tmp_path_factory):
 
 @pytest.mark.parametrize(
     "page",
-    [page for page in PAGES if re.search("```(sh|python|toml)", page.read_text())],
+    [page for page in PAGES if re.search("```(sh|python|toml)", page.read_text("utf-8"))],
     ids=lambda page: str(page.relative_to(ROOT)),
 )
 def test_the_blocks_of_a_page_work(page, clone, tmp_path, monkeypatch):
     monkeypatch.chdir(shutil.copytree(clone, tmp_path / "clone"))
-    blocks, variables = BLOCK.findall(page.read_text()), {}
-    assert 2 * len(blocks) == page.read_text().count("```"), "a block is indented or not closed"
+    blocks, variables = BLOCK.findall(page.read_text("utf-8")), {}
+    assert 2 * len(blocks) == page.read_text("utf-8").count("```"), (
+        "a block is indented or not closed"
+    )
     for mark, name, language, text in blocks:
         runs = mark != "not run" and page.name not in ONLY_PARSED
         if mark == "file":
-            Path(name).write_text(text)
+            Path(name).write_text(text, "utf-8")
         elif language == "python":
             code = compile(text, page.name, "exec")
             if runs:
                 exec(code, variables)
         elif language == "toml" and runs:
-            Path("block.toml").write_text(text)
+            Path("block.toml").write_text(text, "utf-8")
             load_scenario(Path("block.toml"))
         elif language == "sh":
             for words in command_lines(text):
