@@ -89,7 +89,7 @@ class Capacity:
         kinds = self.kinds
         values = kinds.task_bits, kinds.result_bits, kinds.task_local_s, kinds.task_deadline_s
         sums, listed = np.array((*values, kinds.weight)).sum(axis=2), kinds.present.sum(axis=1)
-        return np.divide(sums, listed, out=np.ones(sums.shape), where=listed > 0)
+        return np.asarray(np.divide(sums, listed, out=np.ones(sums.shape), where=listed > 0))
 
     def _mix(self, shares: Floats | float) -> Mix:
         kinds = self.kinds
@@ -147,8 +147,8 @@ class Capacity:
         if any(clock_hz):
             clocks = zip(self.boards, clock_hz, strict=True)
             local_s = local_s * [[board.clock_hz / (hz or board.clock_hz)] for board, hz in clocks]
-        in_time = local_s <= self.kinds.task_deadline_s
-        mix = self.mix(shares * (in_time | ~self.reports_queues[:, None]))
+        in_time: Bools = local_s <= self.kinds.task_deadline_s
+        mix = self.mix(np.where(in_time | ~self.reports_queues[:, None], shares, 0.0))
         window_s = self.frame_s - self.idle_s
         terms = mix.local_s.tolist(), budget_j.tolist(), window_s.tolist(), clock_hz
         seconds, joules = columns_of(list(map(Board.local_cost, self.boards, *terms)))

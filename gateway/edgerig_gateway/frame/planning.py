@@ -3,6 +3,7 @@
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
 from operator import attrgetter
+from typing import Any
 
 import numpy as np
 
@@ -65,7 +66,8 @@ def decide(
 
 def _copied(problem: Problem) -> Problem:
     """For a policy that may write to its arrays."""
-    values = [it.copy() if type(it) is np.ndarray else it for it in _PROBLEM_FIELDS(problem)]
+    given = _PROBLEM_FIELDS(problem)
+    values: list[Any] = [it.copy() if type(it) is np.ndarray else it for it in given]
     copy = Problem(*values)
     return replace(copy, channels=deepcopy(copy.channels)) if copy.channels else copy
 
