@@ -42,6 +42,7 @@ nav:
       - figures.md
   - Methods:
       - offloading.md
+      - irao.md
       - baselines.md
       - exact.md
       - solve.md

@@ -9,9 +9,7 @@ import edgerig
 from edgerig.gym.offloading import OffloadingEnv
 from edgerig.plugins.policies import make_policy
 from edgerig.running.recorded_run import recorded_problems
-from edgerig_gateway.offloading.contract import Observation
 from edgerig_gateway.offloading.exact import Exact
-from edgerig_gateway.offloading.swappable_irao import SwappableIrao
 from edgerig_recording.reader import Reader
 
 SMALL = {"devices": 8, "frames": 10}
@@ -51,15 +49,6 @@ def test_gymnasium_and_a_run_score_alike(tmp_path):
     scores = [env.step(np.ones(8, np.int8))[-1]["optimality"] for _ in range(10)]
     summary = run(tmp_path, SMALL, "all-offload").summary
     assert np.mean(scores) == pytest.approx(summary["optimality"], abs=1e-12)
-
-
-def test_a_pushed_model_is_scored_against_the_optimum(tmp_path):
-    problems = list(recorded_problems(run(tmp_path, SMALL, "irao").path))
-    policy = SwappableIrao(make_policy("irao"))
-    seen = dict.fromkeys(Observation.__dataclass_fields__)
-    utilities = [policy.decide(Observation(**seen | {"problem": p})).utility_bps for p in problems]
-    expected = np.mean(np.divide(utilities, brute_force_bps(problems)))
-    assert policy.judge()(make_policy("irao")) == pytest.approx(expected, rel=1e-8)
 
 
 def test_solve_gives_every_policy_the_same_bound():

@@ -10,7 +10,6 @@ import torch
 from edgerig_gateway.offloading.contract import Floats, Problem
 from edgerig_gateway.offloading.exact import Exact
 from edgerig_gateway.offloading.features import FEATURE_STEP, features
-from edgerig_gateway.offloading.slicing import slice_airtime
 from edgerig_gateway.offloading.solver import RankedDevices
 from edgerig_protocol.errors import InputError
 from edgerig_trainer.network import PriorityNetwork
@@ -46,12 +45,12 @@ def label(problems: Iterable[Problem], rng: np.random.Generator) -> Examples:
             continue
         digest.update(np.float64(ranked.airtime).tobytes() + ranked.curves.tobytes())
         optimum = exact.decide(problem)
-        modes, shares = optimum.offload[ranked.order].astype(np.int8), np.empty(len(ranked.order))
+        modes = optimum.offload[ranked.order].astype(np.int8)
         sample = rng.permutation(contenders)[:_DEVICES_PER_FRAME]
         for device in sample:
             switched = modes.copy()
             switched[device] ^= 1
-            utility_bps = slice_airtime(ranked.curves, switched, ranked.airtime, shares)
+            utility_bps = ranked.sliced(switched).utility_bps
             regret.append((1 - utility_bps / optimum.utility_bps) * len(modes))
         rows.append(features(ranked)[sample])
         offload.append(modes[sample])

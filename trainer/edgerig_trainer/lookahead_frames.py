@@ -25,7 +25,7 @@ def wide_task_problems(seed: int) -> Iterator[TaskProblem]:
 def _problem(rng: np.random.Generator, shape: tuple[int, int]) -> TaskProblem:
     """The units are a frame, a mean task's worth and its energy on a mean board."""
     count, kinds = shape
-    frames = PAST_FRAMES if rng.random() < 0.8 else rng.integers(1, PAST_FRAMES)
+    frames = PAST_FRAMES if rng.random() < 0.8 else int(rng.integers(1, PAST_FRAMES))
 
     def by_device(widest: float) -> Floats:
         return around(rng, 1, count, widest)[:, None]
@@ -37,8 +37,13 @@ def _problem(rng: np.random.Generator, shape: tuple[int, int]) -> TaskProblem:
     later = demands["later_tasks"] = between(rng, 0.5, 12) * by_device(0.7) * by_kind(0.4)
     slack = demands["slack_frames"] = (between(rng, 0.4, 5) * by_kind(0.6) - 0.5).clip(0)
     queued = rng.poisson(later * np.minimum(slack + 0.3, 4) * rng.random((count, 1)) * rng.random())
-    demands["tasks"] = queued + (rng.poisson(later) if rng.random() < 0.25 else later)
-    demands["worth"] = rng.choice(around(rng, 1, 2, 0.6), (count, 1)) * by_kind(0.1)
+    is_slotted = rng.random() < 0.25
+    demands["tasks"] = queued + (rng.poisson(later) if is_slotted else later)
+    demands["expected_tasks"] = 0 if is_slotted else later
+    demands["patient_tasks"] = np.minimum(
+        demands["tasks"], later * slack * rng.uniform(0.3, 1.2, shape)
+    )
+    demands["worth"] = rng.choice(around(rng, 1, 2, 0.4), (count, 1)) * by_kind(0.1)
     for way in ("local_worth", "send_worth"):
         is_whole = kinds == 1 or rng.random(kinds) < 0.7
         demands[way] = demands["worth"] * np.where(is_whole, 1, rng.random(kinds))

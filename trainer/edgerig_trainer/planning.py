@@ -15,7 +15,7 @@ from edgerig_gateway.models.runtime import LiteRtNetwork
 from edgerig_gateway.offloading.features import FEATURE_STEP
 from edgerig_gateway.offloading.irao import Irao
 from edgerig_gateway.offloading.lookahead.features import PLANNING_FEATURES, planning_features
-from edgerig_gateway.offloading.lookahead.planner import schedule
+from edgerig_gateway.offloading.lookahead.planner import planned_worths
 from edgerig_gateway.offloading.lookahead.scoring import agreement
 from edgerig_gateway.offloading.lookahead.task_problem import TaskProblem
 from edgerig_protocol.progress import Progress
@@ -94,7 +94,7 @@ def label(problems: Iterable[TaskProblem]) -> Examples:
         digest.update(demands.tobytes() + problem.devices.tobytes())
         wanted = ((demands["tasks"] > 0) | (demands["later_tasks"] > 0)).ravel()
         rows.append(planning_features(problem)[0][wanted])
-        answers.append(schedule(problem).worths.outputs(problem).reshape(-1, 2)[wanted])
+        answers.append(planned_worths(problem).outputs(problem).reshape(-1, 2)[wanted])
     count = sum(map(len, rows))
     return Examples(
         rows=torch.from_numpy(np.concatenate(rows)).float() * FEATURE_STEP,
@@ -113,8 +113,8 @@ def _as_int8(part: Part) -> LiteRtNetwork:
 def _scores(
     networks: Mapping[str, LiteRtNetwork | None], problems: Sequence[TaskProblem]
 ) -> dict[str, float]:
-    schedules = list(map(schedule, problems))
+    worths = list(map(planned_worths, problems))
     return {
-        name: float(agreement(network, problems, schedules).mean())
+        name: float(agreement(network, problems, worths).mean())
         for name, network in networks.items()
     }

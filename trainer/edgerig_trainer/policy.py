@@ -67,7 +67,7 @@ def card(
     planning: TrainedPlanning | None,
     trained_on: str = "generated frames",
 ) -> ModelCard:
-    features = FEATURES
+    features: tuple[str, ...] = FEATURES
     if planning:
         features, scores = BOTH_FEATURES, scores | {"planner_agreement": planning.test["model"]}
     scaling: dict[str, tuple[float, ...]] = {"step": (FEATURE_STEP,)}

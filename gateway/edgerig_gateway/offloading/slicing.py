@@ -110,16 +110,6 @@ def _newton(price: float, flexible: float, response: float, room: float) -> floa
 
 
 @compiled
-def slice_airtime(curves: UtilityCurves, modes: Modes, airtime: float, shares: Floats) -> float:
-    """Write the best shares for modes with none OPEN, and return their utility."""
-    clear(curves, modes, airtime, shares)
-    utility = 0.0
-    for i in range(len(curves)):
-        utility += curves[i].local_bps if modes[i] == LOCAL else value_bps(curves[i], shares[i])
-    return utility
-
-
-@compiled
 def dual_bound(
     curves: UtilityCurves, modes: Modes, airtime: float, price: float, gains: Floats
 ) -> float:

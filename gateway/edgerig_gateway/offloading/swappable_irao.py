@@ -7,20 +7,20 @@ from dataclasses import replace
 from functools import cache
 from statistics import fmean
 
-import numpy as np
-
 from edgerig_gateway.models.file import ModelFile
-from edgerig_gateway.offloading.contract import Decision, Observation, Plan, Problem
+from edgerig_gateway.offloading.contract import Decision, Floats, Observation, Plan, Problem
 from edgerig_gateway.offloading.irao import Irao
 from edgerig_gateway.offloading.lookahead.orders import plan_for
-from edgerig_gateway.offloading.lookahead.planner import Schedule, schedule
+from edgerig_gateway.offloading.lookahead.planner import planned_worths
 from edgerig_gateway.offloading.lookahead.scoring import agreement
 from edgerig_gateway.offloading.lookahead.task_problem import (
+    WEIGHT_POWER,
     TaskProblem,
     TaskProblems,
+    WeightPower,
     smallest_problem,
 )
-from edgerig_gateway.offloading.lookahead.worths import planned_tasks
+from edgerig_gateway.offloading.lookahead.worths import Worths, planned_tasks
 from edgerig_gateway.offloading.scoring import optima_bps, optimality
 
 RECENT_FRAMES = 64
@@ -28,15 +28,21 @@ _MOST_JUDGED = 2000  # devices times frames, since the planner is slow
 
 
 class SwappableIrao:
-    """The options are for ablations. Without `network`, stored energy and waiting are worth
+    """Two options are for ablations. Without `network`, stored energy and waiting are worth
     nothing. Without `fog_price`, the fog is taken to be unlimited."""
 
     margin = 0.0005  # of the mean score
 
-    def __init__(self, irao: Irao, network: bool = True, fog_price: bool = True) -> None:
+    def __init__(
+        self,
+        irao: Irao,
+        network: bool = True,
+        fog_price: bool = True,
+        weight_power: WeightPower = WEIGHT_POWER,
+    ) -> None:
         self._irao, self.model = irao, irao.model
         self._network, self._fog_price = network, fog_price
-        self._problems = TaskProblems()
+        self._problems = TaskProblems(weight_power)
         self._recent: deque[tuple[Problem, TaskProblem]] = deque(maxlen=RECENT_FRAMES)
         self._plan(
             smallest_problem(), 1.0
@@ -68,12 +74,12 @@ class SwappableIrao:
         frames, problems = [frame for frame, _ in working], [each for _, each in working[::step]]
 
         @cache  # found once for both models, and in their job, off the event loop
-        def references() -> tuple[np.ndarray, list[Schedule]]:
-            return optima_bps(frames), list(map(schedule, problems))
+        def references() -> tuple[Floats, list[Worths]]:
+            return optima_bps(frames), list(map(planned_worths, problems))
 
         def score(irao: Irao) -> float:
-            optima, schedules = references()
-            planning = agreement(irao.planning_network, problems, schedules)
+            optima, worths = references()
+            planning = agreement(irao.planning_network, problems, worths)
             return fmean((optimality(irao, frames, optima).mean(), planning.mean()))
 
         return score

@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from edgerig_gateway.offloading.compiled import compiled
 from edgerig_gateway.offloading.contract import Floats
-from edgerig_gateway.offloading.lookahead.allocation import Allocation, allocate, can_send
+from edgerig_gateway.offloading.lookahead.allocation import Allocation, allocate
+from edgerig_gateway.offloading.lookahead.keeping import can_send
 from edgerig_gateway.offloading.lookahead.task_problem import Demands, Devices, TaskProblem
 
 # A device's need is the energy to compute all that is forecast for it in one frame.
@@ -23,6 +24,8 @@ PLANNING_FEATURES = (
     "capacity",  # its store's size, against eight needs
     "recent_income",  # of the last four frames, against its need
     "usual_income",
+    "unsteadiness",  # of the fleet's income
+    "patient",  # the tasks that can wait for the next frame, against those that cannot
     "radio_need",  # the energy to send all that is forecast, against the usual income
     "recent_radio_need",  # the same, against the recent income and an eighth of the store
     "cores",  # the core time that it has, against what the forecast needs
@@ -84,23 +87,25 @@ def _features(
     usual_demands, usual_devices = demands.copy(), devices.copy()
     for device in range(len(devices)):
         board = usual_devices[device]
-        board.energy_j = max(past_income_j[:, device].mean() - board.control_j, 0.0)
+        board.energy_j = max(_spread(past_income_j[:, device])[1] - board.control_j, 0.0)
         board.busy_s = 0.0
         for kind in range(demands.shape[1]):
             demand = usual_demands[device, kind]
             demand.tasks = demand.later_tasks
-            demand.air_s = 1 / past_send_hz[:, device, kind].mean()
+            demand.expected_tasks = demand.patient_tasks = 0.0
+            demand.air_s = 1 / _spread(past_send_hz[:, device, kind])[1]
     free, unknown = np.zeros(demands.shape), np.full(demands.shape, math.inf)
-    fog_s, usual_fog_s = past_fog_s[0], past_fog_s.mean()
+    fog_s, usual_fog_s = past_fog_s[0], _spread(past_fog_s)[1]
     usual = allocate(usual_demands, usual_devices, airtime_s, usual_fog_s, free, free, unknown)
     now = allocate(demands, devices, airtime_s, fog_s, free, free, usual.send_price)
     loads, _ = _loads(demands, devices, now, airtime_s, fog_s)
     usual_loads, mean_air_s = _loads(usual_demands, devices, usual, airtime_s, usual_fog_s)
 
+    unsteady = unsteadiness(past_income_j)
     rows = np.empty((demands.size, len(PLANNING_FEATURES)), np.int8)
     for device in range(len(devices)):
         board, income_j = devices[device], usual_devices[device].energy_j
-        recent_j = max(past_income_j[:_RECENT_FRAMES, device].mean() - board.control_j, 0.0)
+        recent_j = max(_spread(past_income_j[:_RECENT_FRAMES, device])[1] - board.control_j, 0.0)
         tasks, left, need_j, _, _, _, _, _ = _totals(demands, devices, device, now)
         totals = _totals(usual_demands, devices, device, usual)
         later, usual_left, later_j, radio_j, core_s, kept, spent_j, worth = totals
@@ -114,6 +119,8 @@ def _features(
                 (board.capacity_j, 8 * later_j),
                 (recent_j, later_j),
                 (income_j, later_j),
+                (unsteady, 1 - unsteady),
+                (demand.patient_tasks, demand.tasks - demand.patient_tasks),
                 (radio_j, income_j),
                 (radio_j, recent_j + board.energy_j / 8),
                 (board.core_s, core_s),
@@ -125,7 +132,7 @@ def _features(
                 (demand.slack_frames, 1.0),
                 (rates_hz[0], 1 / usual_air_s),
                 (rates_hz[min(1, len(rates_hz) - 1)], 1 / usual_air_s),
-                (rates_hz.min(), 1 / usual_air_s),
+                (_spread(rates_hz)[0], 1 / usual_air_s),
                 (now.send_price[device, kind], demand.worth),
                 (usual.send_price[device, kind], demand.worth),
                 (4 * left, tasks),
@@ -139,6 +146,28 @@ def _features(
             for column, (this, that) in enumerate(pairs):
                 rows[device * demands.shape[1] + kind, column] = _compare(this, that)
     return rows, now.send_price
+
+
+@compiled
+def unsteadiness(past_income_j: Floats) -> float:
+    """0 if each device's income has been constant, up to 1 if half of them have seen it stop.
+
+    A fleet shares its weather, so a device whose own income has been steady heeds the others.
+    """
+    falls = 0.0
+    for device in range(past_income_j.shape[1]):
+        least_j, _, most_j = _spread(past_income_j[:, device])
+        falls += 1 - (least_j + 1e-30) / (most_j + 1e-30)
+    return min(1.0, 2 * falls / float(past_income_j.shape[1]))
+
+
+@compiled
+def _spread(values: Floats) -> tuple[float, float, float]:
+    """The least, the mean and the most."""
+    least, total, most = math.inf, 0.0, -math.inf
+    for value in values:
+        least, total, most = min(least, value), total + value, max(most, value)
+    return least, total / len(values), most
 
 
 @compiled
@@ -184,7 +213,7 @@ def _loads(
                 used_s[devices[device].channel] += sent * demands[device, kind].air_s
                 fog_used_s += sent * demands[device, kind].fog_s
                 tasks += sent
-    mean_air_s = used_s.sum() / tasks
+    mean_air_s = _spread(used_s)[1] * len(used_s) / tasks
     for channel in range(len(used_s)):
         air_load = used_s[channel] / (airtime_s[channel] + 1e-30)
         used_s[channel] = max(air_load, fog_used_s / (fog_s + 1e-30))

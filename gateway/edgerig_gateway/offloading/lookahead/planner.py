@@ -1,47 +1,54 @@
 """`planner`: a linear program over the coming frames, from the past and the forecast alone."""
 
-from typing import NamedTuple
-
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from edgerig_gateway.offloading.contract import Floats, Observation, Plan
+from edgerig_gateway.offloading.lookahead.features import planning_features, unsteadiness
+from edgerig_gateway.offloading.lookahead.keeping import FULL
 from edgerig_gateway.offloading.lookahead.orders import plan_for
-from edgerig_gateway.offloading.lookahead.task_problem import TaskProblem, TaskProblems
-from edgerig_gateway.offloading.lookahead.worths import Worths
+from edgerig_gateway.offloading.lookahead.program import Program
+from edgerig_gateway.offloading.lookahead.task_problem import (
+    WEIGHT_POWER,
+    TaskProblem,
+    TaskProblems,
+    WeightPower,
+    smallest_problem,
+)
+from edgerig_gateway.offloading.lookahead.worths import Worths, allocated
 from edgerig_protocol.errors import RunError
 
 # The program's periods, in frames. The first is the frame to be decided.
 PERIODS = np.array([1, 1, 1, 1, 2, 4, 8, 14])
 # A task that is served a frame later counts this much, since the forecast may be wrong.
 DISCOUNT = 0.99
-# The share of its worth that a task loses for each frame that it waits: it may not get its turn.
-_WAITING_RISK = 0.1
+# A task that waits a frame may not get its turn. It loses this share of its worth, divided by the
+# frames that it can wait.
+_WAITING_RISK = 0.22
+# An unsteady income may stop. So a store's reserve is worth this many tasks for each task's energy
+# that it holds for a frame.
+_RESERVE_WORTH = 0.04
 _LEAST_SEND_HZ = 1e-4  # a slower link counts as none
 
 
-class Schedule(NamedTuple):
-    """The frame to be decided. Each array has a row for each device and a column for each kind."""
-
-    local: Floats  # tasks
-    sent: Floats
-    worths: Worths
-
-
 class Planner:
-    """Too slow for large fleets and short frames. `irao` learns from it."""
+    """It slices as `irao` does, but solves for the worths that `irao` has a network guess."""
 
-    def __init__(self) -> None:
-        self._problems = TaskProblems()
+    def __init__(self, weight_power: WeightPower = WEIGHT_POWER) -> None:
+        self._problems = TaskProblems(weight_power)
+        self._plan(
+            smallest_problem(), 1.0
+        )  # so that the first frame does not wait for the compiler
 
     def decide(self, observation: Observation) -> Plan:
-        problem = self._problems.next(observation)
-        local, sent, _ = schedule(problem)
-        return plan_for(problem, local, sent, observation.frame_s)
+        return self._plan(self._problems.next(observation), observation.frame_s)
+
+    def _plan(self, problem: TaskProblem, frame_s: float) -> Plan:
+        local, sent, _ = allocated(problem, planned_worths(problem), planning_features(problem)[1])
+        return plan_for(problem, local, sent, frame_s)
 
 
-def schedule(problem: TaskProblem) -> Schedule:
-    """Maximise the worth of the tasks that are served, over 32 frames."""
+def planned_worths(problem: TaskProblem) -> Worths:
+    """Maximise the worth of the tasks that are served over 32 frames, and give the dual prices."""
     from scipy.optimize import linprog
 
     demands, devices = problem.demands, problem.devices
@@ -57,15 +64,23 @@ def schedule(problem: TaskProblem) -> Schedule:
     core_s = PERIODS[:, None] * devices["core_s"]
     core_s[0] = np.maximum(core_s[0] - devices["busy_s"], 0)
 
-    program = _Program()
+    program = Program()
     local = program.variables(discount * demands["local_worth"], np.where(computable, np.inf, 0))
     sent = program.variables(discount * demands["send_worth"], np.where(sendable, np.inf, 0))
-    may_wait = demands["later_tasks"] * demands["slack_frames"]
-    waiting = program.variables(-_WAITING_RISK * discount * demands["worth"], may_wait)
+    may_wait = np.ones(arrivals.shape) * demands["later_tasks"] * demands["slack_frames"]
+    may_wait[0] = demands["patient_tasks"]
+    risked = demands["worth"] * _WAITING_RISK / np.maximum(demands["slack_frames"], 0.5)
+    waiting = program.variables(-discount * risked, may_wait)
     # Energy is counted in each device's dearest task, to suit the solver's tolerances.
     local_j, radio_j = computable * demands["local_j"], air_s * devices["radio_w"][:, None]
     unit_j = np.maximum(local_j, radio_j[0]).max(axis=1, initial=1e-9)
-    stored = program.variables(np.zeros(income_j.shape), devices["capacity_j"] / unit_j)
+    capacity = devices["capacity_j"] / unit_j
+    reserve_share = FULL * unsteadiness(problem.past_income_j)
+    upkeep = _RESERVE_WORTH * PERIODS
+    upkeep[-1] += 1  # what is left of it in the end still pays for tasks
+    upkeep = (discount[:, 0, 0] * upkeep)[:, None] * demands["worth"].max(axis=1)
+    reserve = program.variables(upkeep, reserve_share * capacity)
+    surplus = program.variables(np.zeros(income_j.shape), (1 - reserve_share) * capacity)
 
     served = program.rows(arrivals)
     for way in (local, sent, waiting):
@@ -74,8 +89,9 @@ def schedule(problem: TaskProblem) -> Schedule:
     energy = program.rows(income_j / unit_j)
     program.add(energy[..., None], local, local_j / unit_j[:, None])
     program.add(energy[..., None], sent, radio_j / unit_j[:, None])
-    program.add(energy, stored, 1)
-    program.add(energy[1:], stored[:-1], -1)
+    for stored in (reserve, surplus):
+        program.add(energy, stored, 1)
+        program.add(energy[1:], stored[:-1], -1)
     program.add(program.rows(core_s)[..., None], local, np.where(computable, demands["local_s"], 0))
     airtime = program.rows(PERIODS[:, None] * problem.airtime_s)
     program.add(airtime[:, devices["channel"], None], sent, air_s)
@@ -85,10 +101,10 @@ def schedule(problem: TaskProblem) -> Schedule:
     solved = linprog(**program.arguments())
     if not solved.success:
         raise RunError(f"the planner's linear program failed: {solved.message}")
-    amounts, prices = solved.x.clip(0), -solved.ineqlin.marginals
-    wait_worth = (prices[served[1]] - _WAITING_RISK * demands["worth"]).clip(0)
-    joule_worth = np.broadcast_to((prices[energy[0]] / unit_j)[:, None], demands.shape)
-    return Schedule(amounts[local[0]], amounts[sent[0]], Worths(joule_worth.clip(0), wait_worth))
+    prices = -solved.ineqlin.marginals
+    wait_worth = (prices[served[1]] - risked).clip(0)
+    joule_worth = (prices[energy[0]] / unit_j).clip(0)[:, None] * np.ones(demands.shape)
+    return Worths(joule_worth, wait_worth)
 
 
 def _mirrored(past: Floats) -> Floats:
@@ -99,43 +115,3 @@ def _mirrored(past: Floats) -> Floats:
     future = past[np.arange(PERIODS.sum()) % len(past)]
     sums = np.add.reduceat(future, PERIODS.cumsum() - PERIODS)
     return np.asarray((sums.T / PERIODS).T)
-
-
-class _Program:
-    """A sparse linear program. Variables and rows are arrays of their numbers, of any shape."""
-
-    def __init__(self) -> None:
-        self._worth: list[Floats] = []
-        self._most: list[Floats] = []
-        self._limits: list[Floats] = []
-        self._entries: list[list[Floats]] = []
-
-    def variables(self, worth: Floats, most: ArrayLike) -> NDArray[np.intp]:
-        self._most.append(np.broadcast_to(most, worth.shape).ravel().astype(float))
-        return _numbered(self._worth, worth)
-
-    def rows(self, limits: Floats) -> NDArray[np.intp]:
-        return _numbered(self._limits, limits)
-
-    def add(self, rows: ArrayLike, variables: ArrayLike, factors: ArrayLike) -> None:
-        self._entries.append(
-            [each.ravel() for each in np.broadcast_arrays(rows, variables, factors)]
-        )
-
-    def arguments(self) -> dict[str, object]:
-        from scipy.sparse import csc_array
-
-        worth, most, limits = map(np.concatenate, (self._worth, self._most, self._limits))
-        rows, columns, factors = map(np.concatenate, zip(*self._entries, strict=True))
-        return {
-            "c": -worth,
-            "A_ub": csc_array((factors, (rows, columns)), shape=(len(limits), len(worth))),
-            "b_ub": limits,
-            "bounds": np.column_stack((np.zeros(len(most)), most)),
-        }
-
-
-def _numbered(blocks: list[Floats], block: Floats) -> NDArray[np.intp]:
-    first = sum(map(len, blocks))
-    blocks.append(block.ravel())
-    return first + np.arange(block.size).reshape(block.shape)

@@ -1,9 +1,10 @@
 """One frame counted in tasks, with what the recent past says of the frames after it."""
 
 from dataclasses import dataclass
-from typing import Any, TypeAlias
+from typing import Annotated, Any, TypeAlias
 
 import numpy as np
+from annotated_types import Interval
 from numpy.typing import NDArray
 
 from edgerig_gateway.offloading.contract import Floats, Observation
@@ -13,6 +14,8 @@ from edgerig_gateway.offloading.lookahead.blocking import FogChances, held_up_wo
 DEMAND = np.dtype(
     [
         ("tasks", float),  # queued, and expected in this frame
+        ("expected_tasks", float),  # of those, the ones that have yet to arrive
+        ("patient_tasks", float),  # and the ones that would still be in time in the next frame
         ("later_tasks", float),  # expected in each of the next frames
         ("worth", float),  # of meeting one deadline
         ("local_worth", float),  # less that of the urgent tasks that it would hold up
@@ -39,6 +42,11 @@ Demands: TypeAlias = NDArray[Any]  # a row for each device, and a column for eac
 Devices: TypeAlias = NDArray[Any]
 
 PAST_FRAMES = 32
+# A task is worth its weight to this power. At 0 every deadline counts alike, and at 1 as weighted.
+WEIGHT_POWER = 0.25
+WeightPower = Annotated[float, Interval(ge=0, le=4)]
+# A task can wait for the next frame only if it then has this share of a frame to get its turn.
+_TURN_FRAMES = 0.75
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,7 +64,8 @@ class TaskProblem:
 class TaskProblems:
     """Makes each frame's problem, and remembers the frames before it."""
 
-    def __init__(self) -> None:
+    def __init__(self, weight_power: float = WEIGHT_POWER) -> None:
+        self._weight_power = weight_power
         self._names: tuple[tuple[str, ...], tuple[str, ...]] = (), ()
         self._fog_s, self._income_j = np.empty(0), np.empty((0, 0))
         self._send_hz = np.empty((0, 0, 0))
@@ -67,8 +76,10 @@ class TaskProblems:
         idle_s = seen.idle_s[:, None]
         demands = np.empty(kinds.present.shape, DEMAND)
         demands["tasks"] = kinds.queue_tasks + kinds.expected_tasks
+        demands["expected_tasks"] = kinds.expected_tasks
+        demands["patient_tasks"] = _patient_tasks(seen)
         demands["later_tasks"] = kinds.later_tasks
-        worth = demands["worth"] = seen.weight[:, None] * kinds.weight
+        worth = demands["worth"] = (seen.weight[:, None] * kinds.weight) ** self._weight_power
         # A mean task arrives half a frame before the frame's end. If it must wait for the next
         # frame's start, that is a whole frame more.
         demands["slack_frames"] = np.maximum(
@@ -126,6 +137,16 @@ class TaskProblems:
         if kinds == old_kinds:
             rates_hz[:, new] = self._send_hz[:, old]
         self._names, self._income_j, self._send_hz = names, incomes_j, rates_hz
+
+
+def _patient_tasks(seen: Observation) -> Floats:
+    """A report has only a queue's first deadline. The others are taken to be evenly spread."""
+    kinds, last_s = seen.by_kind, seen.by_kind.task_deadline_s
+    next_s = seen.idle_s[:, None] + (1 + _TURN_FRAMES) * seen.frame_s
+    spread_s = np.maximum(last_s - kinds.queue_deadline_s, 1e-9)
+    queued = kinds.queue_tasks * ((last_s - next_s) / spread_s).clip(0, 1)
+    coming = kinds.expected_tasks * (1 + (last_s - next_s) / seen.frame_s).clip(0, 1)
+    return np.asarray(queued + coming)
 
 
 def smallest_problem() -> TaskProblem:
