@@ -26,7 +26,7 @@ if TYPE_CHECKING:
         WorkerLoad,
     )
 
-__version__ = "0.2.0.dev0"
+__version__ = "0.2.0"
 
 # Imported on first use: the solver takes a second to load, and a helper process needs none of it.
 _HOMES = {
