@@ -5,6 +5,9 @@ from calm_fleet import CALM
 from sample_runs import altered
 
 import edgerig
+from edgerig.analysis.faults.costs import FaultCost, Period, Periods
+from edgerig.analysis.faults.sentences import story
+from edgerig.analysis.faults.spans import FaultSpan
 
 
 @pytest.fixture(scope="module")
@@ -73,3 +76,26 @@ def test_a_brokers_restart_is_one_fault_although_every_member_goes_silent(tmp_pa
     run = edgerig.run(keys, clock="virtual", out=tmp_path / "a.db")
     assert run.summary["faults"]["silent"] == 4
     assert list(run.fault_costs().label) == ["the broker was down"]
+
+
+@pytest.mark.parametrize(
+    ("calm", "during", "exposed"),  # each is the tasks that fell due, and those that missed
+    [
+        ((4, 0), (200, 20), (200, 20)),  # too few calm tasks to show the usual misses
+        ((100, 50), (0, 0), (40, 23)),  # so short that no task arrived during it
+        ((300, 0), (300, 1), (300, 1)),
+        ((300, 3), (20, 10), (30, 12)),
+    ],
+)
+def test_a_cost_is_claimed_only_where_fishers_test_agrees(calm, during, exposed):
+    from scipy.stats import fisher_exact
+
+    def period(due, missed):
+        return Period(due, due, missed, 1 - missed / due if due else None, None)
+
+    periods = Periods(period(*calm), period(*during), period(0, 0))
+    extra = exposed[1] - exposed[0] * calm[1] / calm[0]
+    span = FaultSpan("slow", "fog-1 ran 2 times slower", 20, 30, ended=True, staged=True)
+    text = story(FaultCost(span, periods, (), periods, period(*exposed), extra, ()), frame_s=1)
+    clear = fisher_exact([(missed, due - missed) for due, missed in (calm, exposed)]).pvalue < 0.05
+    assert ("cost about" in text, "no clear rise" in text) == (clear, not clear)

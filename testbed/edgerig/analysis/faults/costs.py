@@ -51,8 +51,9 @@ class FaultCost:
     judged: Periods
     left_out: tuple[str, ...]  # the devices that had one
     fleet: Periods
-    # Misses among the judged tasks that were open during it or its recovery, beyond the rate of
-    # the calm period. None if there is nothing to compare with, or they were not recorded.
+    exposed: Period  # the judged tasks that were open during it or its recovery
+    # Their misses beyond the rate of the calm period. None if there is nothing to compare with, or
+    # they were not recorded.
     extra_missed: float | None
     overlaps: tuple[int, ...]  # places in the list of spans of other faults that share its cost
 
@@ -147,12 +148,12 @@ def _cost(tasks: _Tasks, spans: Sequence[FaultSpan], place: int, least_s: float)
     recovered_s = min([span.end_s + tasks.recovery_s, *next_s])
     start_us, end_us = tasks.us(span.start_s), tasks.us(recovered_s)
     is_open = (tasks.deadline_us > start_us) & (tasks.arrival_us < end_us)
-    extra = _extra_missed(tasks.period(judged & is_open), figures)
+    exposed = tasks.period(judged & is_open)
+    extra = _extra_missed(exposed, figures)
     if tasks.lack_unheard and span.devices and (span.kind in _UNRECORDED):
         extra = None
-    return FaultCost(
-        span, figures, tuple(sorted(left_out)), fleet, extra, tuple(_overlaps(span, shared))
-    )
+    overlaps = tuple(_overlaps(span, shared))
+    return FaultCost(span, figures, tuple(sorted(left_out)), fleet, exposed, extra, overlaps)
 
 
 def _periods(

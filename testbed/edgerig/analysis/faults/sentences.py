@@ -53,16 +53,16 @@ def _sentences(cost: FaultCost, frame_s: float, live: bool) -> Iterator[str]:
             yield f"{figures.during.missed:,} of those tasks missed, with no calm time to compare."
         else:
             yield "Its cost is not known."
-    elif (extra := round(cost.extra_missed)) > _by_chance(figures):
+    elif (extra := round(cost.extra_missed)) > _by_chance(cost.exposed, figures.calm):
         yield f"{subject} cost about {extra:,} missed deadline{'s' * (extra > 1)}."
     else:
         yield f"{subject} brought no clear rise in missed deadlines."
 
 
-def _by_chance(figures: Periods) -> float:
+def _by_chance(exposed: Period, calm: Period) -> float:
     """Two standard errors of the extra misses, if every task missed by the same chance."""
-    calm, tasks = figures.calm, figures.during.due
-    rate = calm.missed / calm.due
+    tasks = exposed.due
+    rate = (exposed.missed + calm.missed) / (tasks + calm.due)
     return 2 * math.sqrt(tasks * rate * (1 - rate) * (1 + tasks / calm.due))
 
 
