@@ -6,7 +6,10 @@ import numpy as np
 
 import edgerig
 
-BUILT_IN = ("irao", "exact", "all-local", "all-offload", "strongest-first", "random")
+BUILT_IN = (
+    *("irao", "planner", "lyapunov", "earliest-deadline"),
+    *("all-local", "all-offload", "strongest-first", "random"),
+)
 
 
 def random_scenario(seed):

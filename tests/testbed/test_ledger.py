@@ -6,6 +6,7 @@ from contextlib import closing
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from live import scheduled_tasks
+from random_faults import passing_faults
 
 import edgerig
 from edgerig.running.prepared import prepare
@@ -15,16 +16,7 @@ from edgerig_recording.device_rows import ArrivalRow, EndRow
 
 FRAMES, CALM_FRAMES = 26, 14
 
-FAULT = st.fixed_dictionaries(
-    {
-        "kind": st.sampled_from(["reboot", "slow", "lose", "delay", "repeat", "broker"]),
-        "target": st.sampled_from(["*", "dev-01", "dev-*", "fog-1", "fog-*"]),
-        "at_s": st.floats(0, 7),
-        "for_s": st.floats(0.01, 5),
-        "share": st.floats(0.1, 1),
-        "delay_s": st.floats(0.01, 2),
-    }
-)
+FAULT = passing_faults(latest_s=7, longest_s=5)
 START = st.sampled_from(["arrival", "frame"])
 
 

@@ -8,6 +8,7 @@ import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from live import summary_of, wait_for_frames
+from random_faults import passing_faults
 
 import edgerig
 from edgerig.running.prepared import prepare
@@ -52,16 +53,7 @@ rate_hz = 2
 """
 RATES_HZ = {"video": 0.25, "ping": 5, "scores": 2}
 FRAMES, CALM_FRAMES = 24, 8
-FAULT = st.fixed_dictionaries(
-    {
-        "kind": st.sampled_from(["reboot", "slow", "lose", "delay", "repeat", "broker"]),
-        "target": st.sampled_from(["*", "dev-01", "dev-*", "fog-1", "fog-*"]),
-        "at_s": st.floats(0, 4),
-        "for_s": st.floats(0.01, 4),
-        "share": st.floats(0.1, 1),
-        "delay_s": st.floats(0.01, 2),
-    }
-)
+FAULT = passing_faults(latest_s=4, longest_s=4)
 
 
 @pytest.fixture
