@@ -41,7 +41,8 @@ def recorded_task_problems(path: str | os.PathLike[str]) -> Iterator[TaskProblem
 def _stand_ins(reader: Reader) -> dict[str, object]:
     """A default takes the place of each plug-in, since a recording never loads code.
 
-    The devices' reports are the recorded ones all the same. Only the fog's room can differ.
+    The devices' reports are the recorded ones all the same. Only the fog's room and the forecast
+    can differ.
     """
     scenario, keys = reader.meta["scenario"], dict[str, object]()
     if (
