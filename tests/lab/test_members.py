@@ -168,7 +168,7 @@ def test_a_mixed_fleet_waits_for_its_broker_and_resets_between_runs(tmp_path, st
     second = start(*EDGERIG, "gateway", lab.folder, "--forever", "--out", tmp_path / "second.db")
     agent.says("In a run", times=2)
     shown = cli("model", "show", "--lab", lab.folder, "--json")
-    assert json.loads(shown.stdout)["in_use"][0]["kind"] == "policy"
+    assert {each["kind"] for each in json.loads(shown.stdout)["in_use"]} == {"policy", "forecast"}
     time.sleep(1)
     assert (second.ends(signal.SIGINT), emulated.ends()) == (130, 0)
 

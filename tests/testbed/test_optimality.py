@@ -10,6 +10,10 @@ from edgerig.gym.offloading import OffloadingEnv
 from edgerig.plugins.policies import make_policy
 from edgerig.running.recorded_run import recorded_problems
 from edgerig_gateway.offloading.exact import Exact
+from edgerig_gateway.offloading.lookahead.planner import planned_worths
+from edgerig_gateway.offloading.lookahead.scoring import agreement
+from edgerig_gateway.offloading.lookahead.task_problem import WEIGHT_POWER, TaskProblems
+from edgerig_gateway.offloading.swappable_irao import SwappableIrao
 from edgerig_recording.reader import Reader
 
 SMALL = {"devices": 8, "frames": 10}
@@ -49,6 +53,28 @@ def test_gymnasium_and_a_run_score_alike(tmp_path):
     scores = [env.step(np.ones(8, np.int8))[-1]["optimality"] for _ in range(10)]
     summary = run(tmp_path, SMALL, "all-offload").summary
     assert np.mean(scores) == pytest.approx(summary["optimality"], abs=1e-12)
+
+
+def test_a_pushed_model_is_scored_against_the_optimum_and_the_planner(tmp_path):
+    """Half of the score is for each network. The second half has tests in test_lookahead.py."""
+    policy, observations = SwappableIrao(make_policy("irao")), []
+
+    class Watched:
+        def decide(self, observation):
+            observations.append(observation)
+            return policy.decide(observation)
+
+    assert policy.judge()(make_policy("irao")) is None
+    run(tmp_path, SMALL, Watched)
+    frames, pushed = [each.problem for each in observations], make_policy("irao")
+    shares = np.divide(
+        [pushed.decide(each).utility_bps for each in frames], brute_force_bps(frames)
+    )
+    problems = list(map(TaskProblems(WEIGHT_POWER).next, observations))
+    agreed = agreement(pushed.planning_network, problems, list(map(planned_worths, problems)))
+    assert (len(frames), agreed.mean() < 1) == (10, True)
+    score = policy.judge()(make_policy("irao"))
+    assert score == pytest.approx((shares.mean() + agreed.mean()) / 2, rel=1e-8)
 
 
 def test_solve_gives_every_policy_the_same_bound():
