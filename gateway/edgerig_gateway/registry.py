@@ -83,6 +83,7 @@ _POLICIES = {
         "A linear program over the next 32 frames, from the past and the forecast. It is slow, "
         "and `irao` imitates it",
         most_devices=300,
+        solves=False,
     ),
     "irao-dnn": _online("irao-dnn", "plain DNN"),
     "irao-syn": _online("irao-syn", "SynDNN"),
