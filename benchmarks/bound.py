@@ -1,7 +1,7 @@
 """The bound on deadlines met: how long it takes, how high it is, and whether any policy beats it.
 
 python benchmarks/bound.py time [--devices N] [FRAMES ...]
-python benchmarks/bound.py examples [--seed N]
+python benchmarks/bound.py examples [--seeds 101-110]
 python benchmarks/bound.py search [--first N] [--worlds N]
 """
 
@@ -9,10 +9,13 @@ import argparse
 import sys
 import time
 from pathlib import Path
+from statistics import fmean, mode
 from tempfile import TemporaryDirectory
 
 import edgerig
 from edgerig.analysis.bound.result import bound
+from edgerig.analysis.metrics.intervals import estimate
+from edgerig.experiments.seeds import seed_list
 
 ROOT = Path(__file__).parents[1]
 EXAMPLES = ("busy-fog", "weak-links", "solar", "bursts", "mixed", "walkers")
@@ -38,13 +41,14 @@ def times(out: Path, arguments: argparse.Namespace) -> None:
 def examples(out: Path, arguments: argparse.Namespace) -> None:
     scenarios = {"default": None} | {name: edgerig.example(name) for name in EXAMPLES}
     scenarios["0.1.0's default"] = ROOT / "tests/released/0.1.0/scenario.toml"
-    print("| Scenario | `exact` (%) | Bound (%) | Limited by | Time (s) |\n|---|---|---|---|---|")
+    print("| Scenario | Bound (%) | Limited by | Time (s) |\n|---|---|---|---|")
+    seeds = seed_list(arguments.seeds, 1)
     for name, scenario in scenarios.items():
-        found, spent_s = timed_bound(out, scenario, seed=arguments.seed)
-        met, most = (f"{100 * found[f'deadline_met_{key}']:.1f}" for key in ("ratio", "bound"))
-        print(
-            f"| {name} | {met} | {most} | {found['limited_by'] or ''} | {spent_s:.1f} |", flush=True
-        )
+        found, spent_s = zip(*(timed_bound(out, scenario, seed=n) for n in seeds), strict=True)
+        most = [100 * each["deadline_met_bound"] for each in found]
+        limit = mode(each["limited_by"] or "" for each in found)
+        shown = f"{estimate(most) if most[1:] else most[0]:.1f}"
+        print(f"| {name} | {shown} | {limit} | {fmean(spent_s):.1f} |", flush=True)
 
 
 def search(out: Path, arguments: argparse.Namespace) -> None:
@@ -80,7 +84,7 @@ def main() -> None:
     command.add_argument("frames", nargs="*", type=int, default=[60, 240, 960])
     command.add_argument("--devices", type=int, default=12)
     (command := commands.add_parser("examples")).set_defaults(measure=examples)
-    command.add_argument("--seed", type=int, default=1)
+    command.add_argument("--seeds", default="1-1")
     (command := commands.add_parser("search")).set_defaults(measure=search)
     command.add_argument("--first", type=int, default=2000)
     command.add_argument("--worlds", type=int, default=200)
