@@ -33,7 +33,7 @@ class Budgets:
     room_s: float
 
     @classmethod
-    def of(cls, seen: Observation, core_load: float, fog_load: float) -> Self:
+    def of(cls, seen: Observation, core_load: float, fog_load: float, weight_power: float) -> Self:
         """The loads are the shares of the devices' cores and of the fog's room to plan for."""
         kinds = seen.by_kind
         can_send = kinds.present & np.isfinite(kinds.task_air_s + kinds.task_fog_s)
@@ -44,7 +44,7 @@ class Budgets:
         return cls(
             seen=seen,
             tasks=kinds.queue_tasks + kinds.expected_tasks,
-            weight=seen.weight[:, None] * kinds.weight,
+            weight=(seen.weight[:, None] * kinds.weight) ** weight_power,
             can_keep=kinds.present & (kinds.task_local_s <= kinds.task_deadline_s),
             can_send=can_send,
             # A full store pays for any task, on debt.

@@ -3,15 +3,20 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple, Protocol, runtime_checkable
+from typing import Annotated, NamedTuple, Protocol, runtime_checkable
 
 import numpy as np
+from annotated_types import Interval
 from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Bools = NDArray[np.bool_]
 
 LATER_FRAMES = 6  # that `KindTable.later_tasks` looks ahead
+
+# For policies that count tasks: a task is worth its weight to this power.
+WEIGHT_POWER = 0.25
+WeightPower = Annotated[float, Interval(ge=0, le=4)]
 
 
 class SharedChannel(NamedTuple):

@@ -10,7 +10,7 @@ from annotated_types import Interval
 from scipy.special import pdtrc
 
 from edgerig_gateway.offloading.budgets import Budgets
-from edgerig_gateway.offloading.contract import Floats, Observation, Plan
+from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation, Plan, WeightPower
 
 _MOST_BATCHES = 4  # of one kind's waiting tasks on a device, and as many of its expected ones
 _LEAST = 1e-9
@@ -40,11 +40,16 @@ class EarliestDeadline:
         thrift: Annotated[float, Interval(ge=0, le=10)] = 8.0,
         core_load: Annotated[float, Interval(gt=0, le=10)] = 0.6,
         fog_load: Annotated[float, Interval(gt=0, le=10)] = 1.3,
+        weight_power: WeightPower = WEIGHT_POWER,
     ) -> None:
-        self._reserve, self._thrift, self._loads = reserve, thrift, (core_load, fog_load)
+        self._reserve, self._thrift, self._terms = (
+            reserve,
+            thrift,
+            (core_load, fog_load, weight_power),
+        )
 
     def decide(self, observation: Observation) -> Plan:
-        budgets = Budgets.of(observation, *self._loads)
+        budgets = Budgets.of(observation, *self._terms)
         batches = sorted(_batches(observation), key=lambda batch: batch.deadline_s)
         placing = _Placing(budgets)
         # Sending is paid for too, so the reserve is never less than that.

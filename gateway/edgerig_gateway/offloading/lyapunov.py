@@ -8,7 +8,7 @@ from scipy.optimize import Bounds, LinearConstraint, milp
 from scipy.sparse import coo_array
 
 from edgerig_gateway.offloading.budgets import Budgets
-from edgerig_gateway.offloading.contract import Floats, Observation, Plan
+from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation, Plan, WeightPower
 from edgerig_protocol.errors import RunError
 
 _LEAST_J = 1e-12
@@ -28,11 +28,12 @@ class Lyapunov:
         theta: Annotated[float, Interval(ge=0, le=1e9)] = 20.0,
         core_load: Annotated[float, Interval(gt=0, le=10)] = 1.0,
         fog_load: Annotated[float, Interval(gt=0, le=10)] = 1.0,
+        weight_power: WeightPower = WEIGHT_POWER,
     ) -> None:
-        self._v, self._theta, self._loads = v, theta, (core_load, fog_load)
+        self._v, self._theta, self._terms = v, theta, (core_load, fog_load, weight_power)
 
     def decide(self, observation: Observation) -> Plan:
-        seen, budgets = observation, Budgets.of(observation, *self._loads)
+        seen, budgets = observation, Budgets.of(observation, *self._terms)
         table = seen.by_kind
         kinds = np.maximum(table.present.sum(axis=1), 1)
         unit_j = np.maximum(budgets.local_j.sum(axis=1) / kinds, _LEAST_J)

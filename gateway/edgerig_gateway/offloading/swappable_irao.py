@@ -8,16 +8,22 @@ from functools import cache
 from statistics import fmean
 
 from edgerig_gateway.models.file import ModelFile
-from edgerig_gateway.offloading.contract import Decision, Floats, Observation, Plan, Problem
+from edgerig_gateway.offloading.contract import (
+    WEIGHT_POWER,
+    Decision,
+    Floats,
+    Observation,
+    Plan,
+    Problem,
+    WeightPower,
+)
 from edgerig_gateway.offloading.irao import Irao
 from edgerig_gateway.offloading.lookahead.orders import plan_for
 from edgerig_gateway.offloading.lookahead.planner import planned_worths
 from edgerig_gateway.offloading.lookahead.scoring import agreement
 from edgerig_gateway.offloading.lookahead.task_problem import (
-    WEIGHT_POWER,
     TaskProblem,
     TaskProblems,
-    WeightPower,
     smallest_problem,
 )
 from edgerig_gateway.offloading.lookahead.worths import Worths, planned_tasks

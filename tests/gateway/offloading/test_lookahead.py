@@ -175,3 +175,16 @@ def test_a_model_from_0_1_0_still_offloads_whole_devices(tmp_path):
     assert run.summary["optimality"] > 0.99
     assert run.grants.shares.isna().all()
     assert 0 < run.grants.offload.sum() < len(run.grants)
+
+
+@pytest.mark.parametrize(
+    "keys",
+    [
+        {"worker": []},
+        {"energy.capacity_j": 0.002, "tasks.start": "frame", "channel.top_rate_bps": 1e6},
+    ],
+    ids=["no worker", "a store too small for a body"],
+)
+def test_where_nothing_can_be_sent_irao_does_as_well_as_all_local(keys, tmp_path):
+    scenario = {"devices": 4, "frames": 20}
+    assert met(tmp_path, scenario, **keys) >= met(tmp_path, scenario, "all-local", **keys) > 0

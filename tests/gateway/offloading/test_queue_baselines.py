@@ -75,7 +75,9 @@ def test_a_task_that_no_worker_could_return_stays_on_its_device(name, cost, fram
 
 
 def test_a_small_v_serves_the_longer_queue_and_a_large_v_the_greater_weight(frame):
-    seen = frame(airtime=(0.2,), kind={"queue_tasks": [6, 2]}, weight=[0.5, 1])
+    seen = frame(
+        airtime=(0.2,), kind={"queue_tasks": [6, 2]}, weight=[0.5**4, 1]
+    )  # worth 0.5 and 1
     # 6 + 0.5 v against 2 + v, which are equal at v = 8.
     assert decide("lyapunov", seen, v=7).airtime == pytest.approx([0.2, 0])
     assert decide("lyapunov", seen, v=9).airtime == pytest.approx([0, 0.2])

@@ -58,6 +58,8 @@ def _share(demand: Any, kept: float, away: float, sends: bool) -> float:
     """
     if away > _NO_TASKS:
         return round(away / (kept + away), 3)
+    if demand.fog_s == math.inf:  # nothing is gained by waiting for the radio
+        return 0.0
     if kept > _NO_TASKS:
         return 0.0 if sends else float(round(1 - kept / demand.tasks, 3))
     if demand.local_s == math.inf:  # the cores pass over it, while the radio would send it

@@ -2,16 +2,14 @@
 
 import numpy as np
 
-from edgerig_gateway.offloading.contract import Floats, Observation, Plan
+from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation, Plan, WeightPower
 from edgerig_gateway.offloading.lookahead.features import planning_features, unsteadiness
 from edgerig_gateway.offloading.lookahead.keeping import FULL
 from edgerig_gateway.offloading.lookahead.orders import plan_for
 from edgerig_gateway.offloading.lookahead.program import Program
 from edgerig_gateway.offloading.lookahead.task_problem import (
-    WEIGHT_POWER,
     TaskProblem,
     TaskProblems,
-    WeightPower,
     smallest_problem,
 )
 from edgerig_gateway.offloading.lookahead.worths import Worths, allocated

@@ -1,13 +1,12 @@
 """One frame counted in tasks, with what the recent past says of the frames after it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import numpy as np
-from annotated_types import Interval
 from numpy.typing import NDArray
 
-from edgerig_gateway.offloading.contract import Floats, Observation
+from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation
 from edgerig_gateway.offloading.lookahead.blocking import FogChances, held_up_worth
 
 # One kind of task on one device. Times are those of a mean task; inf where it cannot be in time.
@@ -42,9 +41,6 @@ Demands: TypeAlias = NDArray[Any]  # a row for each device, and a column for eac
 Devices: TypeAlias = NDArray[Any]
 
 PAST_FRAMES = 32
-# A task is worth its weight to this power. At 0 every deadline counts alike, and at 1 as weighted.
-WEIGHT_POWER = 0.25
-WeightPower = Annotated[float, Interval(ge=0, le=4)]
 # A task can wait for the next frame only if it then has this share of a frame to get its turn.
 _TURN_FRAMES = 0.75
 
@@ -85,18 +81,24 @@ class TaskProblems:
         demands["slack_frames"] = np.maximum(
             kinds.task_deadline_s / frame_s - 0.5 - (idle_s > 0), 0
         )
-        demands["local_j"] = kinds.task_local_j
+        control_j = seen.control_s * seen.radio_w
+        capacity_j = np.maximum(seen.capacity_j - control_j, 0)
+        # A full store pays for any task, on debt.
+        demands["local_j"] = np.minimum(kinds.task_local_j, capacity_j[:, None])
         in_time = kinds.present & (idle_s + kinds.task_local_s <= kinds.task_deadline_s)
         demands["local_s"] = np.where(in_time, kinds.task_local_s, np.inf)
         demands["local_worth"] = worth - held_up_worth(seen, worth * in_time)
         demands["send_worth"] = worth * self._chances.next(seen)
         air_s = demands["air_s"] = np.where(kinds.present, kinds.task_air_s, np.inf)
-        demands["fog_s"] = kinds.task_fog_s
+        # The radio takes no debt, so a body must be paid for before its deadline.
+        paid_s = np.maximum(seen.capacity_j, seen.energy_j) / np.maximum(seen.radio_w, 1e-30)
+        too_dear = np.isfinite(air_s) & (air_s > paid_s[:, None] * (demands["slack_frames"] + 1))
+        demands["fog_s"] = np.where(too_dear, np.inf, kinds.task_fog_s)
 
         devices = np.empty(len(seen.devices), DEVICE)
-        control_j = devices["control_j"] = seen.control_s * seen.radio_w
+        devices["control_j"] = control_j
         devices["energy_j"] = np.maximum(seen.energy_j - control_j, 0)
-        devices["capacity_j"] = seen.capacity_j
+        devices["capacity_j"] = capacity_j
         devices["core_s"] = seen.cores * (frame_s - seen.idle_s)
         devices["busy_s"] = seen.busy_s
         devices["radio_w"] = seen.radio_w
