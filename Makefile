@@ -4,13 +4,17 @@ BIN := .venv/bin
 OLDEST ?= 3.11
 NEWEST ?= 3.14
 
-.PHONY: run test test-versions test-lab test-pico lint docs site
+.PHONY: run kernels test test-versions test-lab test-pico lint docs site
 
 run: .venv/plain
 	$(BIN)/edgerig run $(ARGS)
 
+# A first run compiles the solver, which each of the tests' processes would otherwise do at once.
+kernels: .venv/dev
+	$(BIN)/edgerig run --frames 2 --out .venv/first.db --force --json >/dev/null
+
 # Tests that keep real time run apart from those that keep the cores busy.
-test: .venv/dev
+test: .venv/dev kernels
 	$(BIN)/pytest -n 2 -m "not wall and not pico_sdk and not smoke"
 	$(BIN)/pytest -n 2 -m wall
 

@@ -16,7 +16,7 @@ ROOT = Path(__file__).resolve().parents[1]
 def shell(script, folder):
     env = {key: value for key, value in os.environ.items() if not key.startswith("MAKE")}
     words = ["bash", "-euc", script]
-    env["PYTHON"] = sys.executable
+    env |= {"PYTHON": sys.executable, "PIP_COMPILE": "false"}  # most modules are never imported
     done = subprocess.run(words, cwd=folder, env=env, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr
     return done.stdout
@@ -26,7 +26,8 @@ def test_the_tutorial_runs_in_a_fresh_copy_and_a_wheel_runs_elsewhere(tmp_path):
     if not shutil.which("make"):
         pytest.skip("needs the program make")
     copy = tmp_path / "copy"
-    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "runs", "__pycache__"))
+    # numba's cache goes along with both installations. `make test` has just compiled from nothing.
+    shutil.copytree(ROOT, copy, ignore=shutil.ignore_patterns(".*", "runs", "*.pyc"))
     blocks = re.findall(r"```sh\n(.*?)```", (ROOT / "docs/tutorial.md").read_text(), re.DOTALL)
     said = shell("".join(blocks), copy)
     assert all(words in said for words in ("wall clock", "0 mismatches", "modelled what-if"))
@@ -36,6 +37,10 @@ def test_the_tutorial_runs_in_a_fresh_copy_and_a_wheel_runs_elsewhere(tmp_path):
     script = """
         "$PYTHON" -m build --wheel --outdir dist copy >&2
         copy/.venv/bin/pip install --quiet --no-deps --force-reinstall dist/*.whl
+        site=$(echo "$PWD"/copy/.venv/lib/python*/site-packages)
+        (cd copy/gateway
+            find edgerig_gateway -name '*.py' -exec touch -c -r {} "$site"/{} ';'
+            find edgerig_gateway -name '*.nb[ic]' -exec cp -p --parents {} "$site" ';')
         rm -r copy/{protocol,device_agent,datasets,gateway,trainer,testbed}
         if copy/.venv/bin/pip show --quiet torch; then exit 1; fi
         copy/.venv/bin/edgerig run --frames 3 --set forecast.method=model --out a.db >&2
