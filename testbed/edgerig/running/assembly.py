@@ -15,6 +15,7 @@ from edgerig.plugins.extras import require_torch
 from edgerig.plugins.forecasters import make_provisioner
 from edgerig.plugins.options import make_with_options, option_names, typed_options
 from edgerig.plugins.policies import ONLINE_NAMES, configured_policy, make_policy
+from edgerig.running.compiling import announce_compiling
 from edgerig.running.settings import fog_queue_settings
 from edgerig.running.training_problems import fleet_problems
 from edgerig.scenario.definition import Scenario
@@ -53,6 +54,7 @@ def assemble(
     models: Mapping[str, bytes] | None = None,
 ) -> Assembly:
     """A user's `objects` and a recording's `models` override what the scenario names."""
+    announce_compiling()
     objects, models = dict(objects or {}), models or {}
     plugins = plugins_of(scenario, objects)
     names: dict[Kind, str] = {"policy": scenario.policy, "dispatcher": scenario.dispatcher}

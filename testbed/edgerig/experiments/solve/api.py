@@ -21,6 +21,7 @@ from edgerig.experiments.solve.frame_rows import (
     rows_from_file,
 )
 from edgerig.plugins.policies import make_policy
+from edgerig.running.compiling import announce_compiling
 from edgerig.scenario.keys import Section, validate
 from edgerig_datasets.tables.conventions import DecimalMark
 from edgerig_gateway.offloading.contract import Problem
@@ -116,6 +117,7 @@ def solve(
     usual_noise_w = WIFI_NOISE_W if "rssi_dbm" in rows.numbers else PaperConstants.noise_w
     noise_w = keys.model.noise_w or usual_noise_w
     problems = [_problem(rows, members, keys, noise_w) for members in rows.frames.values()]
+    announce_compiling()
     decider = make_policy(
         policy,
         seed=seed,
