@@ -15,7 +15,7 @@ class _Notice(event.Listener):
     _given = False
 
     def on_start(self, event: event.Event) -> None:
-        ours = event.data["dispatcher"].py_func.__module__.startswith("edgerig")
+        ours = event.data["dispatcher"].py_func.__module__.startswith("edgerig_gateway")
         if ours and not self._given and sys.stderr and sys.stderr.isatty():
             self._given = True
             print(NOTICE, file=sys.stderr)
