@@ -15,6 +15,7 @@ from typer.testing import CliRunner
 
 import edgerig
 from edgerig.cli import app
+from edgerig.experiments.figures.files import read_runs
 from edgerig.experiments.figures.obvious import write_obvious
 
 PAPER = r"""\pdfobjcompresslevel=0 \documentclass[twocolumn]{article}\usepackage{graphicx}
@@ -154,3 +155,38 @@ def test_bad_input_is_refused_and_writes_nothing(
     with pytest.raises(edgerig.InputError, match=message):
         edgerig.plot(sources.get(source, "none.db"), **{"out": "a.pdf"} | options)
     assert not list(tmp_path.iterdir())
+
+
+SWEPT = [
+    ["frame_s", "seed", "energy_j"],
+    ["0.5", "0", "1.5"],
+    ["0.5", "1", "2.5"],
+    ["2", "0", "1234.5"],
+    ["2", "1", "n/a"],
+]
+
+
+@pytest.mark.parametrize(
+    "saved",
+    [
+        lambda rows: [",".join(row) for row in rows],
+        lambda rows: [";".join(row).replace(".", ",") for row in rows],
+        lambda rows: ["My sweep", "", *("\t".join(row) for row in rows), "\t\t"],
+        lambda rows: [", ".join(row) for row in rows],
+        lambda rows: [",".join([str(n or ""), *row]) for n, row in enumerate(rows)],
+        lambda rows: [",".join(row).replace("0.5", "5.0E-01").upper() for row in rows],
+    ],
+    ids=["plain", "decimal commas", "a title and tabs", "spaces", "row numbers", "capitals"],
+)
+def test_a_sweep_that_was_saved_again_gives_the_same_means(saved, tmp_path):
+    (tmp_path / "s.csv").write_text("\n".join(saved(SWEPT)), encoding="utf-8-sig")
+    runs = read_runs(tmp_path / "s.csv")
+    (metric,) = runs.metrics(["energy_j"])
+    means = {point: runs.value(point, metric).mean for point in runs.points}
+    assert means == {("0.5",): 2, ("2",): 1234.5}
+
+
+def test_a_number_that_may_be_two_is_refused_with_advice_that_plot_can_follow(tmp_path):
+    (tmp_path / "s.csv").write_text('devices,seed,energy_j\n4,0,"1,234"\n', encoding="utf-8")
+    with pytest.raises(edgerig.InputError, match=r"line 2: '1,234' may be [^-]*decimal points"):
+        read_runs(tmp_path / "s.csv")
