@@ -4,9 +4,11 @@ import json
 import runpy
 import shutil
 import sqlite3
+import zlib
 from contextlib import closing
 from pathlib import Path
 
+import msgspec
 import pytest
 
 import edgerig
@@ -32,8 +34,16 @@ def stored(path, sql):
         return db.execute(sql).fetchall()
 
 
-def test_the_first_release_is_among_them():
-    assert "0.1.0" in VERSIONS
+def journal_rows(path):
+    if stored(path, "SELECT 1 FROM sqlite_master WHERE name = 'journal'"):
+        return len(stored(path, "SELECT 1 FROM journal"))
+    blocks = stored(path, "SELECT block FROM packed_journal")
+    tables = (msgspec.msgpack.decode(zlib.decompress(block)) for (block,) in blocks)
+    return sum(len(values) for _, (_, values), *_ in tables)  # of each block's first column
+
+
+def test_every_release_is_among_them():
+    assert {"0.1.0", "0.2.0"} <= set(VERSIONS)
 
 
 @pytest.mark.parametrize("clock", ["virtual", "wall"])
@@ -46,7 +56,7 @@ def test_a_recording_keeps_its_counts_and_every_row(release, clock):
         assert recording.summary[key] == pytest.approx(then[key])
     assert recording.summary["tasks"].items() >= then["tasks"].items()
     assert len(recording.tasks) == then["tasks"]["created"]
-    assert [(len(recording.journal),)] == stored(path, "SELECT COUNT(*) FROM journal")
+    assert len(recording.journal) == journal_rows(path) > 0
 
 
 @pytest.mark.parametrize("clock", ["virtual", "wall"])
@@ -73,8 +83,9 @@ def test_a_recording_reports_and_exports(release, cli, tmp_path):
     assert len(rows) - 1 == then["tasks"]["created"]
 
 
-def test_recordings_train_a_policy_that_runs(release, cli, tmp_path):
-    recordings = release / "virtual.db", release / "wall.db"
+def test_the_recordings_of_all_versions_train_a_policy_that_runs(cli, tmp_path):
+    recordings = sorted(shutil.copytree(HERE, tmp_path / "all").glob("*/*.db"))
+    assert len(recordings) == 2 * len(VERSIONS)
     trained = cli("train", "policy", *recordings, "--out", "new.tflite", "--steps", 5)
     assert trained.returncode == 0, trained.stderr
     keys = {"policy_model": tmp_path / "new.tflite"}
@@ -85,7 +96,8 @@ def test_recordings_train_a_policy_that_runs(release, cli, tmp_path):
 def test_replay_names_the_version_that_made_a_recording(release, cli):
     replayed = cli("replay", release / "wall.db", "--json")
     assert json.loads(replayed.stdout)["recorded_by"] == release.name
-    assert f"edgerig {release.name} made this recording" in replayed.stderr
+    named = f"edgerig {release.name} made this recording" in replayed.stderr
+    assert named == (release.name != edgerig.__version__)
 
 
 def test_the_scenario_runs_with_its_models_and_trace(release, tmp_path):
