@@ -28,4 +28,4 @@ class _Notice(event.Listener):
 def announce_compiling() -> None:
     """Helper processes stay silent, or each would repeat the notice."""
     if multiprocessing.parent_process() is None:
-        event.register("numba:compile", _Notice())  # type: ignore[no-untyped-call]
+        event.register("numba:compile", _Notice())
