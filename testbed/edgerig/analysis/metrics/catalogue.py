@@ -405,6 +405,7 @@ def metric_named(key: str) -> Metric:
     if metric := (METRICS | BOUND_METRICS).get(key.lower()):
         return metric
     by_label = {metric.label.lower().replace(" ", "_"): name for name, metric in METRICS.items()}
-    guess = by_label.get(key.lower()) or nearest(key.lower(), METRICS | BOUND_METRICS)
+    cut_short = next((name for name in METRICS if name.startswith(f"{key.lower()}_")), None)
+    guess = by_label.get(key.lower()) or cut_short or nearest(key, METRICS | BOUND_METRICS)
     hint = f"did you mean {guess!r}?" if guess else f"choose from {', '.join(METRICS)}"
     raise InputError(f"unknown metric {key!r}; {hint}")
