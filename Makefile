@@ -13,10 +13,10 @@ run: .venv/plain
 kernels: .venv/dev
 	$(BIN)/edgerig run --frames 2 --out .venv/first.db --force --json >/dev/null
 
-# Tests that keep real time run apart from those that keep the cores busy.
+# Tests that keep real time run apart from those that keep the cores busy. They mostly wait.
 test: .venv/dev kernels
 	$(BIN)/pytest -n 2 -m "not wall and not pico_sdk and not smoke"
-	$(BIN)/pytest -n 2 -m wall
+	$(BIN)/pytest -n 3 -m wall
 
 # $(1) names the environment, $(2) is its Python, and $(3) picks its versions of the dependencies.
 # torch is left out, since for Linux it is several gigabytes.
