@@ -37,7 +37,7 @@ def test_each_file_holds_the_table_that_load_gives(eventful, tmp_path, monkeypat
             found = pd.read_parquet(path)
         else:
             blobs = dict.fromkeys(("payload", "content"), lambda c: base64.b64decode(c.lstrip("'")))
-            found = pd.read_csv(path, converters=blobs)
+            found = pd.read_csv(path, converters=blobs, dtype={"shares": str})  # a list, as text
             found, expected = (each.replace({b"": None, "": None}) for each in (found, expected))
         assert plain(found) == plain(expected), name
         assert done.rows[name] == len(expected)
