@@ -21,7 +21,7 @@ from typing import TypeVar
 from edgerig_protocol.broker import TOOLS, Broker
 from edgerig_protocol.errors import InputError, RunError
 from edgerig_protocol.jobs import DaemonThreads, run_job
-from edgerig_protocol.link import CONNECT_TIMEOUT_S, Link, RefusedError
+from edgerig_protocol.link import CONNECT_TIMEOUT_S, UNHEARD_MS, Link, RefusedError
 from edgerig_protocol.machine import (
     Event,
     Exit,
@@ -38,6 +38,8 @@ from edgerig_protocol.machine import (
 UPKEEP_US = 200_000  # how often lost links are dialled again
 BURST = 16  # actions from one event, such as a frame's grants
 MOST_LINKS = 500 if sys.platform == "win32" else sys.maxsize  # its selector takes 512 sockets
+
+_LOGIN_TRIES = 3
 
 L = TypeVar("L", bound=Link)
 
@@ -215,6 +217,19 @@ class WallDriver:
 
 def log_in(link: L) -> L:
     """Connect for the first time, and say why if that fails. Later losses are healed silently."""
+    for _ in range(_LOGIN_TRIES):
+        began_s = time.monotonic()
+        _try_login(link)
+        # A link that was dropped because its packets were lost says nothing about the broker.
+        if link.socket is not None or time.monotonic() - began_s < UNHEARD_MS / 1000:
+            break
+    if not link.subscribed:
+        link.close()
+        raise link.why_not_subscribed()
+    return link
+
+
+def _try_login(link: Link) -> None:
     link.dial()
     give_up_s = time.monotonic() + CONNECT_TIMEOUT_S
     with selectors.DefaultSelector() as selector:
@@ -224,10 +239,6 @@ def log_in(link: L) -> L:
             link.write()
             if selector.select(0.1):
                 link.read()
-    if not link.subscribed:
-        link.close()
-        raise link.why_not_subscribed()
-    return link
 
 
 def log_in_aside(broker: Broker, link_to: Callable[[Broker], L]) -> L:

@@ -1,0 +1,32 @@
+"""The first connection to a broker."""
+
+import socket
+import threading
+import time
+
+import pytest
+
+from edgerig_protocol.broker import Broker
+from edgerig_protocol.errors import InputError
+from edgerig_protocol.link import UNHEARD_MS, Link
+from edgerig_protocol.machine import Peer
+from edgerig_protocol.wall import log_in
+
+
+def test_a_link_that_is_dropped_after_a_silence_is_dialled_again_and_one_closed_at_once_is_not():
+    silences_s = [UNHEARD_MS / 1000 + 0.1, 0, 0]
+
+    def serve(server):
+        while len(silences_s) > 1:
+            with server.accept()[0]:
+                time.sleep(silences_s.pop(0))
+
+    with socket.create_server(("127.0.0.1", 0)) as server:
+        threading.Thread(target=serve, args=(server,), daemon=True).start()
+        link = Link(Broker(*server.getsockname()), "lab", Peer("device", "a"))
+        with pytest.raises(InputError, match="did not answer as an MQTT broker"):
+            log_in(link)
+        server.setblocking(False)
+        with pytest.raises(BlockingIOError):  # no third connection waits
+            server.accept()
+    assert silences_s == [0]
