@@ -23,6 +23,8 @@ FIVE_DAYS = Path(__file__).resolve().parents[2] / "shared/data/intel/five_days.t
 ONE_TASK_EACH = "--set workload.speedup=47.5 --set channel.weakest_dbm=-65 --set tasks.repeat=40"
 # It measures edgerig and the broker. One WiFi channel cannot carry so many reports in time.
 ONE_TASK_EACH += " --set channel.link=shannon"
+# With the default income, devices would compute all of these light tasks themselves.
+ONE_TASK_EACH += " --set energy.income_w=0.025 --set energy.capacity_j=0.125"
 
 
 def watched(words, folder):
@@ -57,7 +59,7 @@ def on_the_wall(words, folder):
     for kind in cpu:
         name = "helpers" if kind == "python" else kind
         print(f"  {name:10} {cpu[kind]:4.0%} of a core, {memory_mb[kind]:.0f} MB")
-    return late < 0.01 * frames
+    return late < 0.01 * frames and summary["missed_grants"] < 0.01 * frames * devices
 
 
 def fleet(folder):
