@@ -8,6 +8,7 @@ the scenario's 60 frames and with `--frames`. Times are processor time, metrics 
 
 The targets are for the rate of the added tasks, which leaves out what a call costs once. That cost
 is mostly reading the data file: 0.1.0 does so for each run, and this version once in a process.
+0.1.0 needs `pip install simpy`.
 """
 
 import argparse
