@@ -72,7 +72,13 @@ class Guide:
         return self.board.run_as_root(script, check=False).stdout.strip()
 
     def wait_for_agent(self, words):
-        until(lambda: words in self.root(BOARD_SAID), lambda: self.root(BOARD_SAID))
+        def has_said():
+            if words in self.root(BOARD_SAID):
+                return True
+            time.sleep(4)  # each login keeps the board busy, and the agent may be waiting for quiet
+            return False
+
+        until(has_said, lambda: self.root(BOARD_SAID))
 
     @contextmanager
     def run(self, name, frames, policy="all-local", status=0):
