@@ -84,6 +84,11 @@ class Link:
     def wants_write(self) -> bool:
         return self._client.want_write()
 
+    @property
+    def answered(self) -> bool:
+        """Whether the broker has accepted or refused the latest login."""
+        return self.subscribed or self._refusal is not None
+
     def dial(self) -> None:
         """Open the socket. This blocks; the login goes on in `read`."""
         self.subscribed, self._refusal = False, None

@@ -220,8 +220,8 @@ def log_in(link: L) -> L:
     for _ in range(_LOGIN_TRIES):
         began_s = time.monotonic()
         _try_login(link)
-        # A link that was dropped because its packets were lost says nothing about the broker.
-        if link.socket is not None or time.monotonic() - began_s < UNHEARD_MS / 1000:
+        # Silence may come from lost packets, and a new connection is quicker than TCP's next try.
+        if link.answered or time.monotonic() - began_s < UNHEARD_MS / 1000:
             break
     if not link.subscribed:
         link.close()
