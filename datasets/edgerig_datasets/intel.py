@@ -3,14 +3,11 @@
 Collected by Peter Bodik, Wei Hong, Carlos Guestrin, Sam Madden, Mark Paskin and Romain Thibaux.
 """
 
-import hashlib
 import re
 from collections import Counter
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime, timedelta
-from functools import lru_cache
 from pathlib import Path
 
 import numpy as np
@@ -94,20 +91,6 @@ def read_intel(path: Path | str) -> IntelFile:
         last=datetime(1970, 1, 1) + timedelta(seconds=last_s),
         longest_silence_s=float(np.diff(np.sort(times_s)).max(initial=0)),
     )
-
-
-def intel_workload(path: Path) -> Workload:
-    """The last file's workload is kept for as long as its content stays, since runs share it."""
-    digest = None
-    if path.is_file():  # a pipe can be read only once
-        with suppress(OSError), path.open("rb") as file:
-            digest = hashlib.file_digest(file, "sha256").digest()
-    return _kept_workload(path, digest) if digest else read_intel(path).workload
-
-
-@lru_cache(1)
-def _kept_workload(path: Path, digest: bytes) -> Workload:
-    return read_intel(path).workload
 
 
 def _table(path: Path) -> Table:

@@ -1,5 +1,4 @@
 import json
-import os
 import shutil
 import sqlite3
 from contextlib import closing
@@ -13,7 +12,6 @@ import edgerig
 from edgerig.experiments.cells import Run
 from edgerig.experiments.metrics import is_real_time, row_of
 from edgerig.scenario.loading import load_scenario
-from edgerig_datasets.intel import intel_workload
 from edgerig_protocol import wire
 from edgerig_protocol.messages import KINDS, Result
 from edgerig_recording.device_rows import ArrivalRow
@@ -90,12 +88,3 @@ def test_tasks_that_differ_in_any_column_come_back_from_plain_sql(tmp_path):
         writer.commit([usual._replace(kind="again"), *tasks[203:]])  # the first of a key is kept
     with closing(sqlite3.connect(tmp_path / "run.db")) as db:
         assert db.execute("SELECT * FROM task_arrivals ORDER BY seq").fetchall() == tasks
-
-
-def test_a_data_file_is_read_again_once_its_content_changes(tmp_path):
-    path = tmp_path / "data.txt"
-    for degrees in 19, 21:
-        path.write_text(f"2004-03-04 06:00:30.5 1 1 {degrees} 38 45 2.7\n")
-        os.utime(path, (0, 0))
-        assert intel_workload(path) is intel_workload(path)
-        assert intel_workload(path).motes[0].values[0, 0] == degrees

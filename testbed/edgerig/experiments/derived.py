@@ -10,8 +10,8 @@ from edgerig.scenario.definition import Scenario
 from edgerig.scenario.loading import load_scenario
 from edgerig.world.space.layout import area_of
 from edgerig_datasets import synthetic
-from edgerig_datasets.intel import read_intel
 from edgerig_datasets.workload import DAY_S
+from edgerig_datasets.workload_cache import intel_workload
 
 
 def derived_defaults(scenario: Scenario) -> dict[str, Any]:
@@ -74,4 +74,4 @@ def _workers(tables: list[dict[str, Any]]) -> str:
 def _period_s(data: str | None) -> float:
     if data is None:
         return synthetic.DAYS * DAY_S
-    return read_intel(Path(data).expanduser()).workload.duration_s
+    return intel_workload(Path(data).expanduser()).duration_s

@@ -11,6 +11,7 @@ from edgerig.scenario.members import DeviceKeys
 from edgerig_agent.feed import TraceFeed
 from edgerig_datasets import synthetic
 from edgerig_datasets.workload import DAY_S, MoteTrace, Workload
+from edgerig_datasets.workload_cache import intel_workload
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.messages import MAX_TASKS
 
@@ -47,10 +48,14 @@ def most_within(times_s: np.ndarray, lap_s: float, span_s: float) -> int:
     return int(laps * len(times_s) + (within - times_s.searchsorted(times_s)).max())
 
 
+def _may_exceed(times_s: np.ndarray, lap_s: float, span_s: float, count: int) -> bool:
+    """False only if `most_within` is `count` at most. This is ten times as quick."""
+    looped_s = np.append(times_s, times_s[:count] + lap_s)
+    return len(times_s) <= count or bool((looped_s[count:] <= times_s + span_s).any())
+
+
 def _workload(scenario: Scenario, listed: Sequence[DeviceKeys]) -> Workload:
     if scenario.workload.data is not None:
-        from edgerig_datasets.intel import intel_workload  # loads pandas
-
         return intel_workload(Path(scenario.workload.data).expanduser())
     named = {keys.mote for keys in listed if keys.mote is not None}
     period_s = synthetic.DAYS * DAY_S
@@ -76,8 +81,10 @@ def _assign_motes(workload: Workload, listed: Sequence[DeviceKeys]) -> list[Mote
 
 def _feed(scenario: Scenario, trace: MoteTrace, period_s: float, start_s: float) -> TraceFeed:
     speedup, times_s = scenario.workload.speedup, trace.times_s
-    most = most_within(times_s, period_s, speedup * scenario.frame_s)
-    if most > MAX_TASKS and not scenario.task_kind:  # listed kinds are limited together
+    span_s = speedup * scenario.frame_s
+    # Listed kinds are limited together.
+    is_checked = not scenario.task_kind and _may_exceed(times_s, period_s, span_s, MAX_TASKS)
+    if is_checked and (most := most_within(times_s, period_s, span_s)) > MAX_TASKS:
         raise InputError(
             f"at workload.speedup = {speedup:g}, mote {trace.mote} makes up to {most} tasks in a "
             f"frame, and the limit is {MAX_TASKS}; lower it, or frame_s"
