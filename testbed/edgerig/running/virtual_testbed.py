@@ -1,17 +1,19 @@
 """A gateway and its fleet on the virtual clock: for a run, a Gymnasium episode or training."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 from edgerig.running.virtual_driver import VirtualDriver
 from edgerig.scenario.definition import Scenario
-from edgerig.world.members import Member, machine_of
+from edgerig.world.members import DeviceSpec, Member, machine_of
 from edgerig.world.quick_kernel import quick_anomaly_scores
 from edgerig.world.radio.setup import radio_of
 from edgerig_agent.tasks.kernels import KernelLoader, KernelSource, load_task_kernel
 from edgerig_gateway.gateway import Gateway, run_commits
 from edgerig_protocol.kernel import READING_BYTES, Kernel
 from edgerig_protocol.machine import Action, Event, Machine
+from edgerig_protocol.messages import MAX_FRAME_US
 from edgerig_protocol.plugins import BUILT_IN_KERNEL
 from edgerig_recording.tables import Row
 
@@ -35,6 +37,8 @@ class VirtualTestbed(VirtualDriver):
             if stand_in
             else cache(virtual_kernel if answers else _kernel_that_may_fail)
         )
+        if not scenario.fault:
+            members = [_with_rare_heartbeats(each) for each in members]
         self.radio = radio_of(scenario, members, gateway)
         self.members = {each.peer: machine_of(each, load, scenario.seed) for each in members}
 
@@ -52,11 +56,19 @@ class VirtualTestbed(VirtualDriver):
         ]
 
     def handle(self, now_us: int, event: Event) -> list[Action]:
-        return run_commits(self._gateway.handle(now_us, event), self._rows.extend)
+        actions = self._gateway.handle(now_us, event)
+        return run_commits(actions, self._rows.extend) if actions else []
 
     def take_rows(self) -> list[Row]:
         rows, self._rows = self._rows, []
         return rows + self._gateway.buffer.take() + self.radio.take_rows()
+
+
+def _with_rare_heartbeats(member: Member) -> Member:
+    """On this clock only a fault can silence a worker. Without any, heartbeats change nothing."""
+    if isinstance(member, DeviceSpec):
+        return member
+    return replace(member, settings=replace(member.settings, heartbeat_us=MAX_FRAME_US))
 
 
 def virtual_kernel(source: KernelSource) -> Kernel:
