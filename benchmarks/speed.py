@@ -5,15 +5,17 @@
 Both versions run the 0.1.0 scenario with 52 motes of the Intel data. Each has one warm process,
 and they take turns. Each round times a call of `edgerig.run`, and one of `edgerig.compare`, with
 the scenario's 60 frames and with `--frames`. Times are processor time, metrics included.
+Each round also times the two commands, from the start of Python to its exit.
 
 The targets are for the rate of the added tasks, which leaves out what a call costs once. That cost
-is mostly reading the data file: 0.1.0 does so for each run, and this version once in a process.
-0.1.0 needs `pip install simpy`.
+is mostly parsing the data file: 0.1.0 does so for each run, and this version only the first time.
+0.1.0 needs `pip install simpy`. Needs Linux or macOS.
 """
 
 import argparse
 import json
 import os
+import resource
 import subprocess
 import sys
 import time
@@ -27,6 +29,10 @@ FIVE_DAYS = HERE.parent / "shared/data/intel/five_days.txt.gz"
 PACKAGES = ("protocol", "device_agent", "datasets", "recording", "gateway", "trainer", "testbed")
 MOTES, OWN_FRAMES = 52, 60
 COMPARED = ("irao", "random")
+COMMANDS = {
+    "recorded": ("run", "--clock", "virtual"),
+    "compare": ("compare", "--policy", ",".join(COMPARED), "--seeds", 1, "--jobs", 1),
+}
 LEAST_SPEEDUP = {"recorded": 2, "compare": 3}
 MOST_SIZE = 0.5
 
@@ -62,6 +68,22 @@ def old_checkout(text):
 
 def python_path(checkout):
     return {"PYTHONPATH": os.pathsep.join(str(checkout.resolve() / each) for each in PACKAGES)}
+
+
+def command(checkout, *words):
+    """The processor and the elapsed seconds of an edgerig command, in a new process."""
+    env = os.environ | python_path(checkout)
+    env.pop("PYTHONDONTWRITEBYTECODE", None)
+    with TemporaryDirectory() as folder:
+        used_s, began_s = children_s(), time.perf_counter()
+        words = [sys.executable, "-m", "edgerig", *map(str, words)]
+        subprocess.run(words, cwd=folder, env=env, capture_output=True, check=True)
+        return {"processor": children_s() - used_s, "elapsed": time.perf_counter() - began_s}
+
+
+def children_s():
+    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+    return usage.ru_utime + usage.ru_stime
 
 
 def start(script, checkout, *options):
@@ -127,6 +149,10 @@ def main():
         met &= show_rates(f"{work}, added tasks", added, added_s, f"; at least {least}") >= least
         whole_s = [[brief["seconds"] for brief, _ in each] for each in rounds]
         show_rates(f"{work}, a call of {OWN_FRAMES} frames", runs * short["tasks"], whole_s)
+        words = *COMMANDS[work], SCENARIO, "--data", options.data.resolve(), "--devices", MOTES
+        pairs = [[command(each, *words) for each in (options.checkout, HERE)] for _ in rounds]
+        commands_s = [[each["processor"] for each in pair] for pair in pairs]
+        show_rates(f"{work}, the whole command", runs * short["tasks"], commands_s)
     size = after["bytes"] / before["bytes"]
     print(
         f"{'The recording, in MB':34}{before['bytes'] / 1e6:9.1f}{after['bytes'] / 1e6:9.1f}"

@@ -8,33 +8,13 @@ exit. Elapsed time means something only on an idle machine. Needs Linux or macOS
 """
 
 import argparse
-import os
-import resource
-import subprocess
 import sys
-import time
 from statistics import median
-from tempfile import TemporaryDirectory
 
-from speed import HERE, old_checkout, python_path
+from speed import HERE, command, old_checkout
 
-COMMAND = [sys.executable, "-m", "edgerig", "run", "--clock", "virtual", "--frames", "1"]
+COMMAND = "run", "--clock", "virtual", "--frames", "1"
 MOST = 0.5
-
-
-def children_s():
-    usage = resource.getrusage(resource.RUSAGE_CHILDREN)
-    return usage.ru_utime + usage.ru_stime
-
-
-def measure(checkout):
-    """Processor and elapsed seconds."""
-    env = os.environ | python_path(checkout)
-    env.pop("PYTHONDONTWRITEBYTECODE", None)
-    with TemporaryDirectory() as folder:
-        used_s, began_s = children_s(), time.perf_counter()
-        subprocess.run(COMMAND, cwd=folder, env=env, stdout=subprocess.DEVNULL, check=True)
-        return {"processor": children_s() - used_s, "elapsed": time.perf_counter() - began_s}
 
 
 def main():
@@ -46,7 +26,7 @@ def main():
         parser.error("give at least one round")
 
     versions = options.checkout, HERE
-    _, *rounds = ([measure(each) for each in versions] for _ in range(1 + options.rounds))
+    _, *rounds = ([command(each, *COMMAND) for each in versions] for _ in range(1 + options.rounds))
     print(f"{'Seconds':10}{'0.1.0':>7}{'now':>7}{'ratio':>7}")
     shares = {}
     for clock in "processor", "elapsed":
