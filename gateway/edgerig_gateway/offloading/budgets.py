@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from edgerig_gateway.offloading.contract import Bools, Floats, Observation, Plan
+from edgerig_gateway.offloading.sparing import spare_energy
 
 _TINY = 1e-9
 
@@ -61,11 +62,13 @@ class Budgets:
     def plan(self, kept: Floats, sent: Floats, held: Bools | bool = False) -> Plan:
         """The plan that keeps and sends so many tasks. The others wait, on either side.
 
+        As for `irao`, what is left of the airtime and the workers is used to save energy.
+
         A device computes whatever it is left with. So where its energy is to be `held` back, all
         the others wait for the radio. So do tasks that would hold a core for longer than some
         deadline on their device, since a running task is not interrupted.
         """
-        kinds = self.seen.by_kind
+        kinds, (kept, sent) = self.seen.by_kind, spare_energy(self.seen, kept, sent)
         shortest_s = kinds.task_deadline_s.min(axis=1, where=kinds.present, initial=np.inf)
         too_long = kinds.task_local_s > shortest_s[:, None]
         to_radio = self.can_send * np.where(held | too_long, 1.0, 0.5)

@@ -11,6 +11,7 @@ from scipy.special import pdtrc
 
 from edgerig_gateway.offloading.budgets import Budgets
 from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation, Plan, WeightPower
+from edgerig_gateway.offloading.sparing import compile_sparing
 
 _MOST_BATCHES = 4  # of one kind's waiting tasks on a device, and as many of its expected ones
 _LEAST = 1e-9
@@ -47,6 +48,7 @@ class EarliestDeadline:
             thrift,
             (core_load, fog_load, weight_power),
         )
+        compile_sparing()
 
     def decide(self, observation: Observation) -> Plan:
         budgets = Budgets.of(observation, *self._terms)

@@ -9,6 +9,7 @@ from scipy.sparse import coo_array
 
 from edgerig_gateway.offloading.budgets import Budgets
 from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation, Plan, WeightPower
+from edgerig_gateway.offloading.sparing import compile_sparing
 from edgerig_protocol.errors import RunError
 
 _LEAST_J = 1e-12
@@ -31,6 +32,7 @@ class Lyapunov:
         weight_power: WeightPower = WEIGHT_POWER,
     ) -> None:
         self._v, self._theta, self._terms = v, theta, (core_load, fog_load, weight_power)
+        compile_sparing()
 
     def decide(self, observation: Observation) -> Plan:
         seen, budgets = observation, Budgets.of(observation, *self._terms)
@@ -43,7 +45,9 @@ class Lyapunov:
         # A task that is expected counts as queued as far as it cannot wait for a later frame.
         urgent = seen.frame_s / np.maximum(table.task_deadline_s, seen.frame_s)
         worth = table.queue_tasks + urgent * table.expected_tasks + self._v * budgets.weight
-        gains = worth - per_joule * np.stack((budgets.local_j, budgets.radio_j))
+        # Above θ, spending is rewarded only on the cores, where it leaves the air and the fog free.
+        costs = per_joule * budgets.local_j, per_joule.clip(0) * budgets.radio_j
+        gains = worth - np.stack(costs)
         kept, sent = best_tasks(budgets, gains)
         return budgets.plan(kept, sent, held=gains[0] < 0)
 

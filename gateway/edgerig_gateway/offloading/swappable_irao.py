@@ -18,14 +18,11 @@ from edgerig_gateway.offloading.contract import (
     WeightPower,
 )
 from edgerig_gateway.offloading.irao import Irao
-from edgerig_gateway.offloading.lookahead.orders import plan_for
+from edgerig_gateway.offloading.lookahead.allocation import Allocation
+from edgerig_gateway.offloading.lookahead.orders import compile_plans, finished_plan
 from edgerig_gateway.offloading.lookahead.planner import planned_worths
 from edgerig_gateway.offloading.lookahead.scoring import agreement
-from edgerig_gateway.offloading.lookahead.task_problem import (
-    TaskProblem,
-    TaskProblems,
-    smallest_problem,
-)
+from edgerig_gateway.offloading.lookahead.task_problem import TaskProblem, TaskProblems
 from edgerig_gateway.offloading.lookahead.worths import Worths, planned_tasks
 from edgerig_gateway.offloading.scoring import optima_bps, optimality
 
@@ -50,9 +47,7 @@ class SwappableIrao:
         self._network, self._fog_price = network, fog_price
         self._problems = TaskProblems(weight_power)
         self._recent: deque[tuple[Problem, TaskProblem]] = deque(maxlen=RECENT_FRAMES)
-        self._plan(
-            smallest_problem(), 1.0
-        )  # so that the first frame does not wait for the compiler
+        compile_plans(self._tasks)
 
     def decide(self, observation: Observation) -> Plan | Decision:
         if not self._fog_price:
@@ -61,12 +56,10 @@ class SwappableIrao:
         self._recent.append((observation.problem, problem))
         if self._network and self._irao.planning_network is None:
             return self._irao.decide(observation)
-        return self._plan(problem, observation.frame_s)
+        return finished_plan(observation, problem, self._tasks(problem))
 
-    def _plan(self, problem: TaskProblem, frame_s: float) -> Plan:
-        network = self._irao.planning_network if self._network else None
-        local, sent, _ = planned_tasks(problem, network)
-        return plan_for(problem, local, sent, frame_s)
+    def _tasks(self, problem: TaskProblem) -> Allocation:
+        return planned_tasks(problem, self._irao.planning_network if self._network else None)
 
     def load(self, model: ModelFile) -> Irao:
         return Irao(model)

@@ -16,6 +16,7 @@ from edgerig_gateway.offloading.contract import Floats
 from edgerig_gateway.offloading.lookahead.bids import bids_for
 from edgerig_gateway.offloading.lookahead.keeping import can_send, keep
 from edgerig_gateway.offloading.lookahead.task_problem import Demands, Devices
+from edgerig_gateway.offloading.sorting import ascending
 
 # Arrivals are uneven, so a channel or a fog that is planned to be full makes some tasks late. A
 # task is sent only if it gains this share of its worth, times the square of the load.
@@ -89,7 +90,7 @@ def _sell(
     used_s, used_j = np.zeros(len(airtime_s)), np.zeros(len(devices))
     cut = np.zeros(len(airtime_s))  # the gain, for its size, of each channel's best bid left over
     total, fog_used_s, fog_full = 0.0, 0.0, False
-    for index in _ascending(ranks):
+    for index in ascending(ranks):
         bid = bids[index]
         if bid.gain <= 0:
             break
@@ -119,21 +120,3 @@ def _sell(
                 cut[devices[device].channel] * sizes[device, kind] if sendable else math.inf
             )
     return total, fog_full
-
-
-@compiled
-def _ascending(values: Floats) -> NDArray[np.intp]:
-    """A stable argsort, by merging. NumPy's own takes numba seconds to compile."""
-    count, width = len(values), 1
-    order, merged = np.arange(count), np.arange(count)
-    while width < count:
-        for start in range(0, count, 2 * width):
-            middle, end = min(start + width, count), min(start + 2 * width, count)
-            left, right = start, middle
-            for place in range(start, end):
-                if right == end or (left < middle and values[order[left]] <= values[order[right]]):
-                    merged[place], left = order[left], left + 1
-                else:
-                    merged[place], right = order[right], right + 1
-        order, merged, width = merged, order, 2 * width
-    return order

@@ -1,17 +1,38 @@
 """From planned numbers of tasks to a plan: a share to offload, and airtime."""
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from edgerig_gateway.offloading.compiled import compiled
-from edgerig_gateway.offloading.contract import Floats, Plan
+from edgerig_gateway.offloading.contract import Floats, Observation, Plan
+from edgerig_gateway.offloading.lookahead.allocation import Allocation
 from edgerig_gateway.offloading.lookahead.keeping import can_send
-from edgerig_gateway.offloading.lookahead.task_problem import Demands, Devices, TaskProblem
+from edgerig_gateway.offloading.lookahead.task_problem import (
+    Demands,
+    Devices,
+    TaskProblem,
+    smallest_problem,
+)
+from edgerig_gateway.offloading.sparing import compile_sparing, spare_energy
 
 _NO_TASKS = 1e-6
 _ROUND_DOWN = 1 - 1e-12
+
+
+def finished_plan(seen: Observation, problem: TaskProblem, allocation: Allocation) -> Plan:
+    local, sent = spare_energy(seen, allocation.local, allocation.sent)
+    return plan_for(problem, local, sent, seen.frame_s)
+
+
+def compile_plans(allocate: Callable[[TaskProblem], Allocation]) -> None:
+    """So that the first frame does not wait for the compiler."""
+    problem = smallest_problem()
+    local, sent, _ = allocate(problem)
+    plan_for(problem, local, sent, 1.0)
+    compile_sparing()
 
 
 def plan_for(problem: TaskProblem, local: Floats, sent: Floats, frame_s: float) -> Plan:

@@ -3,15 +3,12 @@
 import numpy as np
 
 from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation, Plan, WeightPower
+from edgerig_gateway.offloading.lookahead.allocation import Allocation
 from edgerig_gateway.offloading.lookahead.features import planning_features, unsteadiness
 from edgerig_gateway.offloading.lookahead.keeping import FULL
-from edgerig_gateway.offloading.lookahead.orders import plan_for
+from edgerig_gateway.offloading.lookahead.orders import compile_plans, finished_plan
 from edgerig_gateway.offloading.lookahead.program import Program
-from edgerig_gateway.offloading.lookahead.task_problem import (
-    TaskProblem,
-    TaskProblems,
-    smallest_problem,
-)
+from edgerig_gateway.offloading.lookahead.task_problem import TaskProblem, TaskProblems
 from edgerig_gateway.offloading.lookahead.worths import Worths, allocated
 from edgerig_protocol.errors import RunError
 
@@ -33,16 +30,15 @@ class Planner:
 
     def __init__(self, weight_power: WeightPower = WEIGHT_POWER) -> None:
         self._problems = TaskProblems(weight_power)
-        self._plan(
-            smallest_problem(), 1.0
-        )  # so that the first frame does not wait for the compiler
+        compile_plans(_planned_tasks)
 
     def decide(self, observation: Observation) -> Plan:
-        return self._plan(self._problems.next(observation), observation.frame_s)
+        problem = self._problems.next(observation)
+        return finished_plan(observation, problem, _planned_tasks(problem))
 
-    def _plan(self, problem: TaskProblem, frame_s: float) -> Plan:
-        local, sent, _ = allocated(problem, planned_worths(problem), planning_features(problem)[1])
-        return plan_for(problem, local, sent, frame_s)
+
+def _planned_tasks(problem: TaskProblem) -> Allocation:
+    return allocated(problem, planned_worths(problem), planning_features(problem)[1])
 
 
 def planned_worths(problem: TaskProblem) -> Worths:
