@@ -1,6 +1,8 @@
 """The CNN-BiLSTM and the plain LSTM that it is compared with, and their training on classes."""
 
 import copy
+from collections.abc import Callable
+from functools import partial
 
 import numpy as np
 import torch
@@ -66,20 +68,43 @@ def fit(
         return nn.functional.cross_entropy(logits, encoded[rows, : len(classes)])
 
     validation = rng.permutation(examples.validation)[:_VALIDATION_ROWS]
+    return best_checkpoint(
+        network,
+        lambda: loss(rng.choice(examples.training, _BATCH_ROWS), _seen(rng, examples.history)),
+        lambda: loss(validation),
+        partial(progress, "Training the CNN-BiLSTM" if hybrid else "Training the LSTM"),
+        steps=steps,
+        check_every=_CHECK_EVERY,
+    )
+
+
+def best_checkpoint(
+    network: DemandNetwork,
+    batch_loss: Callable[[], torch.Tensor],
+    validation_loss: Callable[[], torch.Tensor],
+    report: Callable[[int, int], object],
+    *,
+    steps: int,
+    check_every: int,
+    longest_gradient: float | None = None,
+) -> DemandNetwork:
+    """Train with Adam, and return the weights that had the least validation loss."""
     optimizer = torch.optim.Adam(network.parameters(), 0.005, fused=True)
     schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
     best, best_loss = network, np.inf
     for step in range(1, steps + 1):
         optimizer.zero_grad()
-        loss(rng.choice(examples.training, _BATCH_ROWS), _seen(rng, examples.history)).backward()
+        batch_loss().backward()
+        if longest_gradient is not None:
+            nn.utils.clip_grad_norm_(network.parameters(), longest_gradient)
         optimizer.step()
         schedule.step()
-        if step % _CHECK_EVERY == 0 or step == steps:
+        if step % check_every == 0 or step == steps:
             with torch.no_grad():
-                validation_loss = float(loss(validation))
-            if validation_loss < best_loss:
-                best, best_loss = copy.deepcopy(network), validation_loss
-        progress("Training the CNN-BiLSTM" if hybrid else "Training the LSTM", step, steps)
+                loss = float(validation_loss())
+            if loss < best_loss:
+                best, best_loss = copy.deepcopy(network), loss
+        report(step, steps)
     return best
 
 

@@ -1,9 +1,9 @@
 """Training the rate model, and scoring the file that comes of it."""
 
-import copy
 import hashlib
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -20,7 +20,7 @@ from edgerig_protocol.progress import Progress, silent
 from edgerig_trainer.forecast.demand import Demand, credited
 from edgerig_trainer.forecast.export import export
 from edgerig_trainer.forecast.fleets import Fleets, Source, drawn_fleets, tested_fleets
-from edgerig_trainer.forecast.network import DemandNetwork
+from edgerig_trainer.forecast.network import DemandNetwork, best_checkpoint
 from edgerig_trainer.network import one_thread
 from edgerig_trainer.tflite import with_card
 
@@ -114,23 +114,19 @@ def _fit(
         tasks = (shares * rows.candidates[:, None]).sum(dim=2) + 1e-3
         return torch.mean(rows.weights * (tasks - rows.answers * tasks.log()))
 
-    optimizer = torch.optim.Adam(network.parameters(), 0.005, fused=True)
-    schedule = torch.optim.lr_scheduler.CosineAnnealingLR(optimizer, steps)
-    best, best_loss = network, np.inf
-    for step in range(1, steps + 1):
+    def batch_loss() -> torch.Tensor:
         batch = torch.from_numpy(rng.integers(len(training.inputs), size=_BATCH_ROWS))
-        optimizer.zero_grad()
-        loss(_Tensors(*(each[batch] for each in training))).backward()
-        torch.nn.utils.clip_grad_norm_(network.parameters(), 1.0)
-        optimizer.step()
-        schedule.step()
-        if step % _CHECK_EVERY == 0 or step == steps:
-            with torch.no_grad():
-                validation_loss = float(loss(validation))
-            if validation_loss < best_loss:
-                best, best_loss = copy.deepcopy(network), validation_loss
-        progress("Training the CNN-BiLSTM", step, steps)
-    return best
+        return loss(_Tensors(*(each[batch] for each in training)))
+
+    return best_checkpoint(
+        network,
+        batch_loss,
+        lambda: loss(validation),
+        partial(progress, "Training the CNN-BiLSTM"),
+        steps=steps,
+        check_every=_CHECK_EVERY,
+        longest_gradient=1.0,
+    )
 
 
 def _scores(model: RateModel, source: Source, fleets: Fleets) -> SourceScores:
