@@ -163,7 +163,7 @@ class DispatchEnv(RigEnv):
                 self._placed[row.ticket] = row
             elif type(row) is CompletionRow and (placed := self._placed.pop(row.ticket, None)):
                 ended_us, deadline_s = row.time_us, self._deadline_s(placed)
-                if row.outcome == "too_late":  # it costs no less than its late answer would have
+                if row.outcome == "too_late":  # it costs about what its late answer would have
                     ended_us = max(ended_us + (row.run_us or 0), placed.deadline_us)
                 if row.outcome != "worker_lost":  # else it is placed again, and counts then
                     met = row.outcome == "done" and ended_us <= placed.deadline_us

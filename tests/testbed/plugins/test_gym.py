@@ -11,6 +11,7 @@ from gymnasium.utils.env_checker import check_env
 
 import edgerig
 from edgerig.gym import features
+from edgerig_agent.frame_costs import FrameCosts
 
 EXAMPLES = Path(__file__).parents[3] / "examples"
 REBOOT = {"kind": "reboot", "target": "dev-02", "at_s": 3.5, "for_s": 4}
@@ -173,3 +174,15 @@ def test_the_ppo_example_saves_an_agent_that_decides_in_a_run_as_in_training(
     steps = episode(env, lambda table, _: agent.predict(np.log1p(table), deterministic=True)[0])
     run = edgerig.run(frames=4, seed=3, policy=f"{file}:TrainedAgent", clock="virtual")
     assert [told["utility_bps"] for *_, told in steps] == pytest.approx(run.frames.utility_bps)
+
+
+def test_rewards_differ_from_the_first_releases_only_by_the_energy_of_reports(monkeypatch):
+    monkeypatch.setattr(
+        FrameCosts, "control_us", property(lambda _: 0, lambda *_: None), raising=False
+    )
+    env = v0(
+        "Offloading", EXAMPLES.parent / "tests/released/0.1.0/scenario.toml", set={"frames": 6}
+    )
+    steps = episode(env, lambda *_: np.zeros(12, np.int8), seed=1)
+    from_0_1_0 = [0.49152, 0.622592, 0.524288, 0.688128, 0.589824, 0.540672]
+    assert [reward for _, _, reward, _ in steps] == pytest.approx(from_0_1_0)
