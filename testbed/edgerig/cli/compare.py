@@ -93,6 +93,7 @@ def compare(
     named = {"workload.data": data, "devices": devices, "frames": frames, "seed": seed}
     keys = options.keys_from(assignments, named)
     if lab:
+        from edgerig.experiments.bounds import needs_bound
         from edgerig.experiments.lab import LabPlan, compare_in_lab
         from edgerig.experiments.methods import methods_of
         from edgerig.world.fleet import build_fleet
@@ -103,7 +104,7 @@ def compare(
         scenario = load_scenario(file, keys)
         methods = methods_of(policies, dispatchers, scenario.model_dump(), baseline)
         chosen = comparing.metrics_for(methods, metrics, bound)
-        if comparing.needs_bound(chosen):
+        if needs_bound(chosen):
             raise InputError("a live fleet's world is not known, so --lab can give no bound")
         access = Access(broker, password_file, ca_file, allow_plain, rig)
         lengths = blocks or _BLOCKS, _WARM_UP if warm_up is None else warm_up

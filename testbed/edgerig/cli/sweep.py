@@ -33,6 +33,9 @@ def sweep(
     policies: options.Policies = None,
     dispatchers: options.Dispatchers = None,
     seeds: Annotated[str, typer.Option(metavar="N", help=options.SEEDS_HELP)] = "5",
+    bound: Annotated[
+        bool, typer.Option("--bound", help="Add the bound on deadlines met, and each gap to it.")
+    ] = False,
     data: options.Data = None,
     devices: options.Devices = None,
     frames: options.Frames = None,
@@ -65,6 +68,7 @@ def sweep(
             file,
             grid=parse_axes([*(grid or []), *words]),
             seeds=seeds,
+            bound=bound,
             data=data,
             devices=devices,
             frames=frames,
@@ -84,7 +88,7 @@ def sweep(
         figure = {"figure": result.figure and str(result.figure)}
         print_json(counts | files | figure | {"notes": result.notes} | rows)
     else:
-        _show(result)
+        _show(result, bound)
         out.print(f"\nEvery cell: {result.out}\nReal computing times: {timings}", soft_wrap=True)
         if result.figure:
             out.print(f"A figure for a paper: {result.figure}", soft_wrap=True)
@@ -99,7 +103,7 @@ def _records(table: "pd.DataFrame") -> Any:
     return table.astype(object).where(table.notna(), None).to_dict("records")
 
 
-def _show(result: "Sweep") -> None:
+def _show(result: "Sweep", bound: bool) -> None:
     from edgerig.experiments.derived import described
     from edgerig.experiments.differences import decimals_for, mean_of, shown
     from edgerig.experiments.metrics import default_metrics, metrics_named
@@ -108,7 +112,8 @@ def _show(result: "Sweep") -> None:
     for row in _records(result.table):
         runs = points.setdefault(tuple(str(row[key]) for key in result.keys), [])
         runs += [row] * (row["status"] != "failed")
-    metrics = metrics_named(default_metrics(result.keys)[:3])
+    with_bound = "deadline_met_ratio", "deadline_met_bound", "deadline_met_gap"
+    metrics = metrics_named(with_bound if bound else default_metrics(result.keys)[:3])
     first = dict(list(points.items())[:SHOWN_POINTS])
     columns = [[str(len(runs)) for runs in first.values()]]
     for metric in metrics:

@@ -16,7 +16,7 @@ from typing import Any
 import dask
 from distributed import Client, KilledWorker, LocalCluster, Security, as_completed
 
-from edgerig.experiments.cells import Outcome
+from edgerig.experiments.cells import Outcome, Run
 from edgerig.experiments.inputs import Inputs, with_paths
 from edgerig.experiments.runner import C
 from edgerig.experiments.shipping import Shipment, run_shipped
@@ -30,7 +30,7 @@ _IN_FLIGHT = 2_000  # cells that the scheduler holds at once
 
 
 def on_dask(
-    scenario_of: Callable[[C, int], Scenario],
+    run_of: Callable[[C, int], Run],
     scheduler: str | None,
     jobs: int,
     inputs: Inputs,
@@ -48,9 +48,10 @@ def on_dask(
             progress(f"Scheduler {scheduler}: {workers or 'waiting for'} workers", 0, 0)
 
         def submit(place: int) -> Any:
-            table = scenario_of(*runs[place]).model_dump(mode="json")
-            table = with_paths(table, lambda path, _: str(path))
-            return client.submit(run_shipped, table, shipment, pure=False)
+            run = run_of(*runs[place])
+            assert isinstance(run.world, Scenario)
+            table = with_paths(run.world.model_dump(mode="json"), lambda path, _: str(path))
+            return client.submit(run_shipped, table, run.bound, shipment, pure=False)
 
         # Dask blames every cell that a dying worker held, so each suspect gets a run on its own.
         suspects = []

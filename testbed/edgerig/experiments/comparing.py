@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from edgerig.analysis.metrics.catalogue import BOUND, GAP, Metric
+from edgerig.experiments.bounds import needs_bound, share_bound
 from edgerig.experiments.cells import Outcome, Run, WhatIf
 from edgerig.experiments.comparison import Comparison
 from edgerig.experiments.derived import derived_defaults, described
@@ -96,7 +97,8 @@ class ComparisonPlan:
             runs = seed_by_seed(self.methods, self.worlds.seeds)
             outcomes = run_grid(runs, executor, progress, on_result=check)
             if needs_bound(self.metrics):
-                _share_bounds(outcomes)
+                for of_one_seed in zip(*outcomes.values(), strict=True):
+                    share_bound(of_one_seed)
             comparison = self.worlds.comparison(outcomes, self.metrics)
             if not comparison.same_inputs:
                 # A device that crashes or is cut off loses the inputs that it had not reported.
@@ -119,19 +121,6 @@ def is_recording(path: Path) -> bool:
             return file.read(16) == b"SQLite format 3\0" or path.suffix == ".db"
     except OSError:
         return path.suffix == ".db"
-
-
-def needs_bound(metrics: Sequence[Metric]) -> bool:
-    return BOUND in metrics or GAP in metrics
-
-
-def _share_bounds(outcomes: Mapping[str, Sequence[Outcome]]) -> None:
-    """Each seed's bound came with the baseline's run, and holds for every method."""
-    for baseline, *others in zip(*outcomes.values(), strict=True):
-        most = baseline.metrics[BOUND.key]
-        for row in (each.metrics for each in (baseline, *others)):
-            met = row["deadline_met_ratio"]
-            row |= {BOUND.key: most, GAP.key: None if None in (most, met) else most - met}
 
 
 def metrics_for(

@@ -51,17 +51,17 @@ class Shipment(WorkerPlugin):
         return self.root.joinpath(*path.parts[1:])
 
 
-def run_shipped(table: Mapping[str, Any], name: str | None) -> Outcome:
+def run_shipped(table: Mapping[str, Any], bound: bool, name: str | None) -> Outcome:
     """`table` is a scenario. With no shipment's `name`, its files are on this machine."""
     with _ONE_AT_A_TIME:
         if name is None:
-            return Run(Scenario.model_validate(table)).attempt()
+            return Run(Scenario.model_validate(table), bound=bound).attempt()
         shipment = get_worker().plugins[name]
         assert isinstance(shipment, Shipment)
         root = str(shipment.root)
         moved = with_paths(table, lambda path, _: str(shipment.place_of(path)))
         try:
-            outcome = Run(Scenario.model_validate(moved)).attempt()
+            outcome = Run(Scenario.model_validate(moved), bound=bound).attempt()
         finally:
             # A worker outlives the sweep, and the next may bring other modules of the same names.
             for module in modules_in(shipment.root):

@@ -11,20 +11,21 @@ from typing import Any
 
 import pandas as pd
 
+from edgerig.analysis.metrics.catalogue import BOUND
 from edgerig.analysis.metrics.slow_methods import slow_method_notes
+from edgerig.experiments.bounds import by_world, share_bound, without_bound
 from edgerig.experiments.cells import Outcome, Run
 from edgerig.experiments.checkpoint import Checkpoint, fingerprint
 from edgerig.experiments.derived import FixedDefaults, derived_defaults
 from edgerig.experiments.figures.obvious import write_obvious
 from edgerig.experiments.grid import Point, named, points_of
 from edgerig.experiments.inputs import Inputs
-from edgerig.experiments.metrics import flat, is_real_time, unheard_note
+from edgerig.experiments.metrics import Row, flat, is_real_time, unheard_note
 from edgerig.experiments.processes import job_count
 from edgerig.experiments.runner import Executor, run_grid, serially
 from edgerig.experiments.seeds import Seeds, seed_list
 from edgerig.experiments.sheets import tidy, write_csv
 from edgerig.plugins.extras import require
-from edgerig.scenario.definition import Scenario
 from edgerig.scenario.loading import Source, load_scenario, overrides
 from edgerig.scenario.named_files import input_files
 from edgerig_protocol.errors import InputError
@@ -32,6 +33,8 @@ from edgerig_protocol.outputs import claim, new_files
 from edgerig_protocol.progress import Progress, silent
 
 DEFAULT_SEEDS = 5
+
+_Cell = tuple[str, int]  # a point's fingerprint, and a seed
 
 
 @dataclass(frozen=True, repr=False)
@@ -63,6 +66,7 @@ def sweep(
     *,
     grid: Mapping[str, Iterable[Any]] | None = None,
     seeds: Seeds = DEFAULT_SEEDS,
+    bound: bool = False,
     data: str | os.PathLike[str] | None = None,
     devices: int | None = None,
     frames: int | None = None,
@@ -77,6 +81,7 @@ def sweep(
 
     `grid` maps dotted scenario keys to lists. With `out`, a CSV file or a folder for one, the same
     call goes on after an interruption. A failed cell raises nothing: see `failed` in the result.
+    `bound` adds the bound on deadlines met, and each cell's gap to it.
     """
     grid = dict(grid or {})
     keys = overrides(set or {}, {"workload.data": data, "devices": devices, "frames": frames})
@@ -101,8 +106,12 @@ def sweep(
         "a plug-in's modules": inputs.helpers_by_content
     }
 
-    def scenario_of(point: str, seed: int) -> Scenario:
-        return by_identity[point].scenario.model_copy(update={"seed": seed})
+    groups = by_world({key: it.scenario for key, it in by_identity.items()}) if bound else []
+    worlds = [[(point, seed) for point in group] for group in groups for seed in listed]
+
+    def run_of(point: str, seed: int) -> Run:
+        world = by_identity[point].scenario.model_copy(update={"seed": seed})
+        return Run(world, bound=(point, seed) in bounding)
 
     def save(point: str, seed: int, outcome: Outcome) -> None:
         if scheduler is None:  # a scheduler's workers have their own copies
@@ -113,11 +122,11 @@ def sweep(
         else:
             checkpoint.put(f"{point} {seed}", {"cell": cell, "metrics": outcome.metrics})
 
-    executor: Executor[str, Outcome] = serially(lambda *run: Run(scenario_of(*run)).attempt())
+    executor: Executor[str, Outcome] = serially(lambda *run: run_of(*run).attempt())
     if uses_dask:
         from edgerig.experiments.cluster import on_dask
 
-        executor = partial(on_dask, scenario_of, scheduler, job_count(jobs), inputs, progress)
+        executor = partial(on_dask, run_of, scheduler, job_count(jobs), inputs, progress)
     with ExitStack() as stack:
         path = _table_path(Path(out or stack.enter_context(TemporaryDirectory())), [*cells])
         log = path.with_suffix(".progress.sqlite")
@@ -131,11 +140,20 @@ def sweep(
             raise checkpoint.refusal(
                 f"it holds {foreign[0]['cell']}, which this grid lacks, or has with a changed file"
             )
-        resumed = len(checkpoint.entries)
+        saved = {cells[key]: it["metrics"] for key, it in checkpoint.entries.items()}
+        bounding = _cells_to_bound(worlds, saved)
+        finished = {
+            cell: Outcome(row if bound else without_bound(row))
+            for cell, row in saved.items()
+            if cell not in bounding
+        }
+        resumed = len(finished)
         if out:
             progress(f"{path}: {len(cells) - resumed:,} of {len(cells):,} cells to go", 0, 0)
-        finished = {cells[key]: Outcome(it["metrics"]) for key, it in checkpoint.entries.items()}
         outcomes = run_grid(list(cells.values()), executor, progress, "Cells", finished, save)
+        for group in groups:
+            for of_one_seed in zip(*(outcomes[point] for point in group), strict=True):
+                share_bound(of_one_seed)
         table, timings = _tables(points, listed, outcomes.values())
         notes = list(_notes(points, outcomes.values()))
         if out:
@@ -148,6 +166,15 @@ def sweep(
 
 def timings_path(table: Path) -> Path:
     return table.with_suffix(".timings.csv")
+
+
+def _cells_to_bound(worlds: Iterable[Sequence[_Cell]], saved: Mapping[_Cell, Row]) -> set[_Cell]:
+    """One cell of each world that has no bound yet. One that has finished before will not fail."""
+    return {
+        next((cell for cell in cells if cell in saved), cells[0])
+        for cells in worlds
+        if not any(BOUND.key in saved.get(cell, ()) for cell in cells)
+    }
 
 
 def _fixed(table: Mapping[str, Any], varied: Iterable[str]) -> dict[str, Any]:

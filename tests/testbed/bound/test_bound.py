@@ -243,3 +243,21 @@ def test_compare_gives_each_method_its_gap_to_one_bound():
     assert list(runs.deadline_met_bound) == [49 / 190] * 4
     assert list(runs.deadline_met_gap + runs.deadline_met_ratio) == pytest.approx([49 / 190] * 4)
     assert list(runs.deadline_met_gap[runs.method == "all-offload"]) == [49 / 190] * 2
+
+
+def test_a_sweep_gives_each_cell_its_gap_and_bounds_each_world_once(tmp_path):
+    scenario, out = one_device(TOO_LARGE | {"cycles": 6e8}), tmp_path / "s.csv"
+    grid = {"tasks.cores": [1, 2], "policy": ["all-offload", "all-local"]}
+
+    def sweep(**more):
+        return edgerig.sweep(scenario, grid=grid, seeds=1, jobs=1, out=out, **more)
+
+    sweep()
+    added, again, without = sweep(bound=True), sweep(bound=True), sweep()
+    assert (added.resumed, again.resumed, without.resumed) == (2, 4, 4)
+    bounds = [49 / 190, 49 / 190, 99 / 190, 99 / 190]  # worked out by hand above
+    for table in added.table, again.table:
+        assert list(table.deadline_met_bound) == bounds
+        assert list(table.deadline_met_gap + table.deadline_met_ratio) == pytest.approx(bounds)
+        assert list(table.deadline_met_gap[table.policy == "all-offload"]) == bounds[::2]
+    assert "deadline_met_bound" not in without.table
