@@ -1,6 +1,7 @@
 """The fog's room as policies see it in a run, and what they deliver with it."""
 
 import math
+from dataclasses import replace
 from pathlib import Path
 from statistics import fmean
 
@@ -9,6 +10,7 @@ import pytest
 
 import edgerig
 from edgerig.running.recorded_run import recorded_frames, recorded_problems
+from edgerig_gateway.dispatch.worker_pool import WorkerPool
 from edgerig_gateway.offloading.baselines import Exhaustive
 from edgerig_gateway.offloading.exact import Exact
 from edgerig_gateway.offloading.problems import fog_work_s
@@ -117,3 +119,31 @@ def test_exact_meets_most_deadlines_with_one_busy_worker(tmp_path):
         for n in range(1, 6)
     ]
     assert fmean(each.summary["deadline_met_ratio"] for each in runs) >= 0.6
+
+
+@pytest.mark.parametrize("too_small", [{"memory_mb": 15}, {"disk_mb": 0.5}])
+def test_a_worker_that_cannot_hold_one_task_is_not_counted_on(run, too_small):
+    """A task reserves 16 MB of memory and 1 MB of disk."""
+    useless = {"name": "quick", "board": "server"} | too_small
+    tables = {"frames": 8, "forecast": {"method": "reactive"}}
+    alone = run("all-offload", **tables).summary["tasks"]
+    assert run("all-offload", worker=[PI, useless], **tables).summary["tasks"] == alone
+    assert alone["done_fog"] > 30  # of the 64 that are expected
+    cautions = run(policy := SendsAll(), frames=4, worker=[useless]).summary["cautions"]
+    assert policy.seen[0].fog_room_s == 0
+    assert any("so they ran none: quick." in each for each in cautions)
+    assert not any("too slow" in each for each in cautions)
+
+
+def test_a_quick_worker_that_runs_only_some_kinds_does_not_displace_the_others(run, monkeypatch):
+    join = WorkerPool.join
+
+    def join_without_work_tasks(pool, now_us, name, offer, *more):
+        return join(pool, now_us, name, replace(offer, assignments=name != "quick"), *more)
+
+    monkeypatch.setattr(WorkerPool, "join", join_without_work_tasks)
+    kinds = [KIND, {"name": "anomaly", "kernel": "anomaly-scores"}]
+    tables = {"task_kind": kinds, "worker": [PI, {"name": "quick", "board": "server"}]}
+    recording = run("all-offload", frames=8, forecast={"method": "reactive"}, **tables)
+    assert recording.summary["fog"]["parked_share"] == 0
+    assert "no_worker" not in recording.summary["drop_reasons"]

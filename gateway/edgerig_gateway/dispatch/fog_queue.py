@@ -42,7 +42,9 @@ class FogQueue:
         self._epoch, self._buffer = epoch, buffer
         self._backhaul = backhaul
         self._returning: dict[int, list[Action]] = {}  # replies on the backhaul, by ticket
-        self.pool = WorkerPool(buffer, settings.tasks_per_core)
+        self.pool = WorkerPool(
+            buffer, settings.tasks_per_core, settings.task_memory_mb, settings.task_disk_mb
+        )
         self.transfers = Transfers(epoch)
         self.next_ticket = 0
         self.computing_us = 0  # the dispatcher's, in this frame

@@ -24,6 +24,7 @@ class PooledWorker:
     node: Node
     heard_us: int
     counted_us: int  # the tallies below run up to here
+    holds_a_task: bool = True  # its memory and its disk are large enough for one
     state: WorkerState = "awake"
     ready_us: int = 0  # when it will have woken
     wanted: bool = True  # else it is parked once it has drained
@@ -41,13 +42,17 @@ class PooledWorker:
         self.slowdown += SMOOTHING * (slowdown - self.slowdown)
         self.best_slowdowns[request.kind] = min(slowdown, self.best_slowdowns.get(request.kind, 1))
 
+    def can_run(self, kind: TaskKind) -> bool:
+        offer = self.node.offer
+        return self.holds_a_task and (
+            offer.assignments if kind.is_work else kind.name in offer.kinds
+        )
+
     def task_s(self, kinds: Sequence[TaskKind | None]) -> tuple[float, ...]:
         """One core's time for a mean task of each kind, as measured; inf if it cannot run it."""
-        offer = self.node.offer
+        board = self.node.offer.board
         return tuple(
-            self.slowdown * run_s(offer.board, kind.cost)
-            if kind and (offer.assignments if kind.is_work else kind.name in offer.kinds)
-            else math.inf
+            self.slowdown * run_s(board, kind.cost) if kind and self.can_run(kind) else math.inf
             for kind in kinds
         )
 
@@ -77,8 +82,11 @@ class PooledWorker:
 
 
 class WorkerPool:
-    def __init__(self, buffer: RowBuffer, tasks_per_core: int) -> None:
+    def __init__(
+        self, buffer: RowBuffer, tasks_per_core: int, task_memory_mb: float, task_disk_mb: float
+    ) -> None:
         self._buffer, self._tasks_per_core = buffer, tasks_per_core
+        self._task_memory_mb, self._task_disk_mb = task_memory_mb, task_disk_mb
         self.members: dict[str, PooledWorker] = {}  # by name, whatever order they joined in
 
     def join(self, now_us: int, name: str, offer: Offer, access_point: str | None = None) -> bool:
@@ -95,6 +103,9 @@ class WorkerPool:
         else:
             self.members[name] = PooledWorker(node, now_us, now_us)
             self.members = dict(sorted(self.members.items()))
+        self.members[name].holds_a_task = (
+            offer.memory_mb >= self._task_memory_mb and offer.disk_mb >= self._task_disk_mb
+        )
         power_w = board.idle_w, board.core_w, offer.parked_w
         identity = name, offer.boot, self._buffer.frame, offer.place, board.name, board.cores
         self._buffer.add(WorkerRow(*identity, *power_w, wire.encode(offer).decode()))

@@ -52,11 +52,11 @@ def watched_from(device: DeviceDemand, frame_us: int) -> int:
     return device.known_until_us // frame_us - (not is_blank)
 
 
-def follow(
+def updated_histories(
     known: dict[str, ArrivalHistory], demand: Demand, keep_us: float
 ) -> dict[str, ArrivalHistory]:
     """Each device's history after a frame. One that fell silent has a gap, so starts afresh."""
-    followed = {}
+    updated = {}
     for device in demand.devices:
         old, until_us = known.get(device.name), device.known_until_us
         times_us = np.append(old.times_us if old else [], device.arrivals_us)
@@ -64,10 +64,10 @@ def follow(
         first_us = old.from_us if old else watched_from(device, demand.frame_us) * demand.frame_us
         from_us, order = max(first_us, until_us - keep_us), np.argsort(times_us)
         kept = order[times_us[order].searchsorted(from_us) :]
-        followed[device.name] = ArrivalHistory(
+        updated[device.name] = ArrivalHistory(
             times_us[kept], from_us, until_us, device.size_bits, device.urgent, kinds[kept]
         )
-    return followed
+    return updated
 
 
 def histories(

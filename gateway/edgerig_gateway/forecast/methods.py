@@ -7,7 +7,7 @@ import numpy as np
 from annotated_types import Interval
 
 from edgerig_gateway.forecast.contract import ArrivalForecast, Demand
-from edgerig_gateway.forecast.history import ArrivalHistory, follow, histories
+from edgerig_gateway.forecast.history import ArrivalHistory, histories, updated_histories
 from edgerig_gateway.forecast.requests import TASKS, Floats, Labels
 
 
@@ -58,6 +58,6 @@ class WindowForecaster:
 
     def arrivals(self, demand: Demand, ahead: Labels) -> ArrivalForecast | None:
         window_us, windows = self._window_us, self._windows
-        self._devices = follow(self._devices, demand, windows * window_us)
+        self._devices = updated_histories(self._devices, demand, windows * window_us)
         devices = list(self._devices.values())
         return _steady_forecast(demand, ahead, devices, window_us, windows, self._next_tasks)

@@ -78,13 +78,13 @@ class ErrorMargin:
         self._waiting: deque[tuple[int, float]] = deque()  # forecasts, with the frame that tells
         self._errors: deque[float] = deque(maxlen=_ERROR_FRAMES)
 
-    def after(self, demand: Demand, came: float, forecast: float | None, lead: int) -> float:
-        """`came` is from this frame's reports, and `forecast` is for the frame `lead` ahead."""
+    def after(self, demand: Demand, arrived: float, forecast: float | None, lead: int) -> float:
+        """`arrived` is from this frame's reports, and `forecast` is for the frame `lead` ahead."""
         waiting = self._waiting
         while len(waiting) > 1 and waiting[1][0] <= demand.frame:
             waiting.popleft()
         if waiting:  # at first none is due yet, and the oldest stands in
-            self._errors.append(came - waiting[0][1])
+            self._errors.append(arrived - waiting[0][1])
         if forecast is None or not self._quantile:
             waiting.clear()
             return 0.0
@@ -140,7 +140,10 @@ class FogProvisioner:
         }
         reserved = reserved_share(list(awake.values()), float(load[0]), float(load[1]))
         if demand.frame % (_RECHECK_EVERY_FRAMES + lead) < _RECHECK_FRAMES + lead:
-            awake |= {worker.name: worker for worker in _fallen(demand.fog, list(awake.values()))}
+            awake |= {
+                worker.name: worker
+                for worker in _worth_rechecking(demand.fog, list(awake.values()))
+            }
         if forecast is None and demand.frame == 0 and _start_on_arrival(demand):
             awake = {worker.name: worker for worker in demand.fog}  # no task has been seen yet
         return Provision(
@@ -158,14 +161,14 @@ def _start_on_arrival(demand: Demand) -> bool:
 
 
 def _starting_at_lead(demand: Demand, forecast: ArrivalForecast) -> Floats:
-    """By device. In the slotted model, a frame starts the tasks that came in the one before."""
+    """By device. In the slotted model, a frame starts the tasks that arrived in the one before."""
     streams = Streams(demand.devices)
     tasks = np.where(streams.starts_on_arrival, forecast.tasks[:, -1], forecast.tasks[:, -2])
     by_device = np.bincount(streams.devices, np.nan_to_num(tasks), len(demand.devices))
     return np.asarray(by_device, dtype=np.float64)
 
 
-def _fallen(fog: Sequence[FogWorker], awake: Sequence[FogWorker]) -> list[FogWorker]:
+def _worth_rechecking(fog: Sequence[FogWorker], awake: Sequence[FogWorker]) -> list[FogWorker]:
     """Those measured to be slow that, at their advertised speed, would displace an awake one."""
     slowest_s = max((each.offer.board.run_s(1, 1) * each.slowdown for each in awake), default=0)
     return [

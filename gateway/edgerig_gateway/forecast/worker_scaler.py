@@ -1,6 +1,6 @@
 """Asks the provisioner each frame, and carries out its answer."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import partial
 from typing import cast
 
@@ -28,7 +28,7 @@ class WorkerScaler:
         self._provisioner, self._frame_us = provisioner, frame_us
         self._pool, self._buffer = pool, buffer
         self._asked: Demand | None = None  # what the provisioner is working on
-        self._named: set[str] = set()  # by the standing orders, so they stay awake
+        self._always_awake: set[str] = set()  # named by an order, or able to run only some kinds
         self.expected_tasks: float | None = None
         self._next_frames: NextFrames | None = None
 
@@ -47,10 +47,14 @@ class WorkerScaler:
         sent_bytes: Mapping[str, float],
     ) -> list[Action]:
         """`sent_bytes` are predicted. A standing order's slot may have room for many more."""
-        self._named = {target for each in sessions.values() for target in each.order.targets}
+        kinds = {kind.name: kind for each in sessions.values() for kind in each.kinds}.values()
+        runs = {name: [*map(each.can_run, kinds)] for name, each in self._pool.members.items()}
+        usable = {name for name, can_run in runs.items() if all(can_run)}
+        self._always_awake = {name for name, can_run in runs.items() if any(can_run)} - usable
+        self._always_awake |= {name for each in sessions.values() for name in each.order.targets}
         if self.busy:
             return []
-        demand = self._demand(sessions, grants, sent_bytes) if self._provisioner else None
+        demand = self._demand(sessions, grants, sent_bytes, usable) if self._provisioner else None
         for session in sessions.values():
             session.arrivals_us.clear()
             session.arrival_kinds.clear()
@@ -65,7 +69,7 @@ class WorkerScaler:
         self.expected_tasks = provision.tasks
         self._next_frames = NextFrames(demand, provision.forecast) if provision.forecast else None
         awake = self._pool.with_one_at_each_access_point(provision.awake)
-        self._pool.keep_awake(now_us, awake | self._named, provision.reserved_share)
+        self._pool.keep_awake(now_us, awake | self._always_awake, provision.reserved_share)
         expected = provision.for_frame, provision.tasks, provision.urgent_tasks
         action = len(awake), provision.reserved_share
         self._buffer.add(ForecastRow(job.number, *expected, *action))
@@ -75,6 +79,7 @@ class WorkerScaler:
         sessions: Mapping[str, Session],
         grants: Sequence[GrantRow],
         sent_bytes: Mapping[str, float],
+        usable: Collection[str],
     ) -> Demand:
         devices = {
             name: _device_demand(session, session.state.weight, self._frame_us)
@@ -105,7 +110,7 @@ class WorkerScaler:
                     member.slowdown,
                 )
                 for name, member in self._pool.members.items()
-                if member.node.offer.place == "fog" and member.state != "dead"
+                if member.node.offer.place == "fog" and member.state != "dead" and name in usable
             ),
         )
 

@@ -31,7 +31,7 @@ class Room(NamedTuple):
     task_s: Floats  # by device and kind; inf if no worker could return it in time
 
 
-class _Stream(NamedTuple):
+class _KindLoad(NamedTuple):
     """The whole fleet's tasks of one kind that could be back in time."""
 
     column: int
@@ -79,8 +79,8 @@ class Fog:
             here = slice(None) if places is None else places == place
             in_time[here] = (back_s <= table.task_deadline_s)[here]
         task_s = np.where(in_time | ~table.present, table.task_fog_s, np.inf)
-        streams = self._streams(table, in_time & table.present, ready_s, on_arrival, usual_s)
-        return Room(self._room_s(workers, runs_s, streams), task_s)
+        loads = self._kind_loads(table, in_time & table.present, ready_s, on_arrival, usual_s)
+        return Room(self._room_s(workers, runs_s, loads), task_s)
 
     def _is_retried(self, worker: PooledWorker) -> bool:
         if all(each.measured_us == -math.inf for each in self.members):
@@ -93,15 +93,15 @@ class Fog:
         runs_s = worker.task_s(kinds)
         if not self._is_retried(worker):
             return list(runs_s)
-        hoped_s = []
+        best_case_s = []
         for kind, seconds in zip(kinds, runs_s, strict=True):
             if kind and seconds < math.inf:
                 best = worker.best_slowdowns.get(kind.name)
                 seconds *= min(1.0, (best or 1.0) / worker.slowdown)
                 if best is None and seconds > kind.deadline_us / 1e6:  # its profile may be too slow
                     seconds = kind.deadline_us / 2e6
-            hoped_s.append(seconds)
-        return hoped_s
+            best_case_s.append(seconds)
+        return best_case_s
 
     def _quickest(
         self,
@@ -123,14 +123,14 @@ class Fog:
             quickest.append(min(options, key=sum))
         return np.array(quickest).reshape(-1, 2).T
 
-    def _streams(
+    def _kind_loads(
         self,
         table: KindTable,
         in_time: Bools,
         ready_s: Floats,
         on_arrival: Bools,
         usual_s: Sequence[float],
-    ) -> list[_Stream]:
+    ) -> list[_KindLoad]:
         # A trace of each kind keeps the room meaningful in a frame with no demand.
         tasks = table.queue_tasks + table.expected_tasks + 1e-6
         work_s = (in_time * tasks * np.maximum(table.task_fog_s, _LEAST_S)).sum(axis=0)
@@ -140,33 +140,33 @@ class Fog:
         deadline_s = table.task_deadline_s.max(axis=0, where=in_time, initial=0.0)
         times_s = first_s.tolist(), deadline_s.tolist(), last_s.tolist()
         columns = zip(work_s.tolist(), usual_s, *times_s, strict=True)
-        return [_Stream(column, *each) for column, each in enumerate(columns) if each[0]]
+        return [_KindLoad(column, *each) for column, each in enumerate(columns) if each[0]]
 
     def _room_s(
         self,
         workers: Sequence[PooledWorker],
         runs_s: Sequence[Sequence[float]],
-        streams: Sequence[_Stream],
+        loads: Sequence[_KindLoad],
     ) -> float:
         awake_s = parked_s = 0.0
         for worker, seconds in zip(workers, runs_s, strict=True):
             if worker.state == "parked":
-                parked_s += self._worker_room_s(worker, seconds, streams, 0.0)
+                parked_s += self._worker_room_s(worker, seconds, loads, 0.0)
                 from_s = worker.node.offer.wake_us / 1e6
             else:
                 from_s = (worker.ready_us - self.frame * self.settings.frame_us) / 1e6
-            awake_s += self._worker_room_s(worker, seconds, streams, from_s)
+            awake_s += self._worker_room_s(worker, seconds, loads, from_s)
         return awake_s + WAKING_SHARE * min(parked_s, awake_s or parked_s)
 
     def _worker_room_s(
         self,
         worker: PooledWorker,
         runs_s: Sequence[float],
-        streams: Sequence[_Stream],
+        loads: Sequence[_KindLoad],
         from_s: float,
     ) -> float:
         link_s = worker.node.offer.link_us / 1e6
-        served = [s for s in streams if s.first_s + link_s + runs_s[s.column] <= s.deadline_s]
+        served = [s for s in loads if s.first_s + link_s + runs_s[s.column] <= s.deadline_s]
         if not served:
             return 0.0
         work_s = sum(each.work_s for each in served)
@@ -182,7 +182,7 @@ class Fog:
         free_s = sum(max(0.0, end_s - max(start_s, each)) for each in self._cores_free_s(worker))
         room_s = free_s * work_s / max(own_s, _LEAST_S * work_s)
         # It has no use for the room that its own kinds do not fill.
-        return room_s if len(served) == len(streams) else min(room_s, work_s)
+        return room_s if len(served) == len(loads) else min(room_s, work_s)
 
     def _cores_free_s(self, worker: PooledWorker) -> list[float]:
         """When each core will have run the tasks that it holds, but for those that are too late."""

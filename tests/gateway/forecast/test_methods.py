@@ -4,7 +4,7 @@ from fog_demand import SECOND_US, demand, evenly
 from hypothesis import given
 from hypothesis import strategies as st
 
-from edgerig_gateway.forecast.history import follow
+from edgerig_gateway.forecast.history import updated_histories
 from edgerig_gateway.forecast.methods import WindowForecaster, mean_tasks
 
 
@@ -18,7 +18,7 @@ def test_windows_hold_exactly_their_arrivals_however_they_fall_across_frames(tim
     tracks = {}
     for frame in range(12):
         new = [time for time in times_us if time // SECOND_US == frame - 1]
-        tracks = follow(tracks, demand(frame, {"a": new}), 5 * window_us)
+        tracks = updated_histories(tracks, demand(frame, {"a": new}), 5 * window_us)
     expected = [
         sum(start <= time < start + window_us for time in times_us)
         if start >= -SECOND_US - 1

@@ -1,9 +1,11 @@
 """What made tasks miss their deadlines. A cause is named only if the recording shows it."""
 
+import json
 from collections.abc import Iterator
 
 from edgerig.analysis.metrics.catalogue import Summary
-from edgerig_recording.queries import causes
+from edgerig.analysis.wording import first_of
+from edgerig_recording.queries import causes, reruns
 from edgerig_recording.reader import Reader
 
 RARE = 0.05  # of tasks, frames or reports
@@ -11,7 +13,7 @@ RARE = 0.05  # of tasks, frames or reports
 
 def bottlenecks(reader: Reader, summary: Summary, flawed: bool) -> list[str]:
     """`flawed` says that the inputs already explain the tasks that devices dropped."""
-    found = [*_in_the_fog(reader, summary), *_no_energy(reader, summary)]
+    found = [*_on_workers(reader, summary), *_no_energy(reader, summary)]
     if found or flawed:
         return found
     return list(_on_devices(reader, summary)) or list(_scarcity(summary))
@@ -23,6 +25,23 @@ def _many(count: int, s: Summary) -> bool:
 
 def _dropped_on_devices(s: Summary) -> int:
     return sum(s["drop_reasons"].get(reason, 0) for reason in ("deadline", "backlog_full"))
+
+
+def _on_workers(reader: Reader, s: Summary) -> Iterator[str]:
+    needs = reader.meta["scenario"]["tasks"]
+    offers = {name: json.loads(text) for name, text in reruns.first_offers(reader).items()}
+    small = [
+        name
+        for name, offer in offers.items()
+        if any(offer[key] < needs[key] for key in ("memory_mb", "disk_mb"))
+    ]
+    if small:
+        yield (
+            "One task needs more memory or disk than these workers offer, so they ran none: "
+            f"{first_of(small)}. Raise their memory_mb or disk_mb."
+        )
+    if not small or len(small) < len(offers):
+        yield from _in_the_fog(reader, s)
 
 
 def _in_the_fog(reader: Reader, s: Summary) -> Iterator[str]:
