@@ -37,7 +37,10 @@ _UNPAIRED = (
     "the methods did not meet the same inputs (their workload digests differ), so their runs "
     "cannot be paired; make your probe depend on its seed alone"
 )
-_UNEQUAL = "Faults cost the methods different reports, so their recorded inputs differ."
+_UNEQUAL = (
+    "Faults or the link cost the methods different reports, so their recorded inputs differ. They "
+    "still ran in the same worlds."
+)
 
 
 def plan_comparison(
@@ -101,8 +104,7 @@ class ComparisonPlan:
                     share_bound(of_one_seed)
             comparison = self.worlds.comparison(outcomes, self.metrics)
             if not comparison.same_inputs:
-                # A device that crashes or is cut off loses the inputs that it had not reported.
-                if over_seeds and not self.worlds.in_use["fault"]:
+                if over_seeds and _probe_is_to_blame(self.worlds.in_use, outcomes):
                     raise RunError(_UNPAIRED)
                 comparison.remarks = [*comparison.remarks, _UNEQUAL]
             if drafts and out:
@@ -113,6 +115,15 @@ class ComparisonPlan:
     def _run_of(self, label: str, seed: int) -> Run:
         bound = needs_bound(self.metrics) and label == next(iter(self.methods))
         return replace(self.worlds.run(self.methods[label], seed), bound=bound)
+
+
+def _probe_is_to_blame(scenario: Mapping[str, Any], outcomes: Mapping[str, list[Outcome]]) -> bool:
+    """For inputs that differ. A device that crashes or is not heard also loses some of its own,
+    and on a weak or crowded channel that depends on the method."""
+    runs = [each.metrics for by_seed in outcomes.values() for each in by_seed]
+    unheard = any(run["missed_grants"] or run.get("drop_reasons.unheard") for run in runs)
+    has_probe = any(device["probe"] for device in scenario["device"])
+    return has_probe and not (scenario["fault"] or unheard)
 
 
 def is_recording(path: Path) -> bool:

@@ -179,6 +179,8 @@ class Comparison:
 
     def _on_samples(self) -> Iterator[str]:
         count = len(self.names)
+        if all(run["deadline_met_ratio"] is None for run in self._all_runs()):
+            yield "No task fell due, so no deadline was met or missed. Run more frames."
         if self._one_world and count > 1:
             chance = "timing and chance" if self.over == "blocks" else "the methods' own chance"
             yield (

@@ -7,7 +7,7 @@ from pathlib import Path
 from edgerig.experiments.comparison import Comparison
 from edgerig.experiments.comparison_page import comparison_page
 from edgerig.experiments.document import Document
-from edgerig.experiments.figures.obvious import write_obvious
+from edgerig.experiments.figures.default_figure import write_default_figure
 from edgerig.experiments.latex import latex_table
 from edgerig.experiments.sheets import write_csv
 from edgerig_protocol.errors import InputError
@@ -30,5 +30,5 @@ def write_folder(drafts: Path, out: Path, comparison: Comparison, write_page: Pa
     write_csv(drafts / RUNS, comparison.runs)
     (drafts / LATEX).write_text(latex_table(comparison), encoding="utf-8")
     write_page(drafts / PLOTS, comparison_page(comparison))
-    notes = write_obvious(drafts, out / FIGURE, comparison.runs, comparison.table)
+    notes = write_default_figure(drafts, out / FIGURE, comparison.runs, comparison.table)
     comparison.remarks = [*comparison.remarks, *notes]

@@ -17,7 +17,7 @@ from edgerig.experiments.bounds import by_world, share_bound, without_bound
 from edgerig.experiments.cells import Outcome, Run
 from edgerig.experiments.checkpoint import Checkpoint, fingerprint
 from edgerig.experiments.derived import FixedDefaults, derived_defaults
-from edgerig.experiments.figures.obvious import write_obvious
+from edgerig.experiments.figures.default_figure import write_default_figure
 from edgerig.experiments.grid import Point, named, points_of
 from edgerig.experiments.inputs import Inputs
 from edgerig.experiments.metrics import Row, flat, is_real_time, unheard_note
@@ -159,7 +159,7 @@ def sweep(
         if out:
             write_csv(drafts / names[0], table)
             write_csv(drafts / names[1], timings)
-            notes += write_obvious(drafts, figure, table)
+            notes += write_default_figure(drafts, figure, table)
     written, drawn = path if out else None, figure if figure.exists() else None
     return Sweep(list(grid), table, timings, resumed, written, defaults.fixed, notes, drawn)
 

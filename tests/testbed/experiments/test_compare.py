@@ -23,6 +23,15 @@ from edgerig.pages.writer import write_document
 EXAMPLES = Path(__file__).parents[3] / "examples"
 MET = "deadline_met_ratio"
 RANKED = {"version": 1}  # a world in which the policies lie far apart
+NOISY_PROBE = """
+import os
+
+class Noisy:
+    gives = ("income_j",)
+
+    def sample(self, frame, frame_s):
+        return {"income_j": int.from_bytes(os.urandom(4)) / 2**32}
+"""
 CUT_TITLES = """[...document.querySelectorAll('.xtitle, .ytick, .legendtext')].filter(text => {
     const [own, plot] = [text, text.closest('.plot')].map(it => it.getBoundingClientRect());
     return own.left < plot.left - 1 || own.right > plot.right + 1;
@@ -223,3 +232,24 @@ def test_a_lab_that_is_interrupted_and_resumed_ranks_as_the_virtual_clock(
 
 def test_a_margin_that_is_only_rounding_adds_no_digits():
     assert shown(Value(-0.367713, 7e-16, 2), METRICS[MET], 1, "+") == "-36.8 ± 0.0"
+
+
+def test_methods_that_lose_different_reports_to_a_weak_signal_are_still_compared():
+    weak = {"frames": 8, "channel": {"weakest_dbm": -96, "strongest_dbm": -84, "airtime": 0.8}}
+    found = edgerig.compare(weak, policies=["all-offload", "all-local"], seeds=1, jobs=1)
+    assert not found.same_inputs
+    assert found.runs["tasks.created"].nunique() == 1
+    assert any("different reports" in note for note in found.notes)
+
+
+def test_a_probe_that_differs_between_runs_is_refused(tmp_path):
+    (tmp_path / "noisy.py").write_text(NOISY_PROBE)
+    scenario = {"devices": 1, "frames": 2}
+    scenario["device"] = [{"name": "dev-01", "probe": f"{tmp_path}/noisy.py:Noisy"}]
+    with pytest.raises(edgerig.RunError, match="make your probe depend on its seed"):
+        edgerig.compare(scenario, policies=["all-offload", "all-local"], seeds=1, jobs=1)
+
+
+def test_a_comparison_too_short_for_any_deadline_says_so():
+    found = edgerig.compare(policies=["all-offload", "all-local"], seeds=1, frames=1, jobs=1)
+    assert any(note.startswith("No task fell due") for note in found.notes)

@@ -49,7 +49,8 @@ def test_bars_are_the_means_with_whole_intervals_from_zero(compared, from_files)
 
 def test_bars_of_what_ifs_are_the_whole_recordings_figures(tmp_path):
     run = edgerig.run(devices=2, frames=30, policy="random", clock="virtual", out=tmp_path / "a.db")
-    edgerig.compare(run.path, policies="all-local", jobs=1, out=tmp_path / "out")
+    edgerig.compare(run.path, policies="all-local", bound=True, jobs=1, out=tmp_path / "out")
+    assert "no interval" in edgerig.plot(tmp_path / "out", metric="deadline_met_gap").caption
     (axes,) = edgerig.plot(tmp_path / "out", metric="energy_j").axes
     assert axes.patches[0].get_width() == pytest.approx(run.summary["energy_j"])
     with pytest.raises(edgerig.InputError, match=r"--figure tasks\.dropped"):
@@ -161,3 +162,11 @@ def test_a_timeline_with_nothing_staged_marks_what_the_gateway_saw(recorded, tmp
     assert [text.get_text() for text in figure.axes[0].texts] == ["dev-03 rebooted", "fog-1 lost"]
     both = edgerig.plot({"staged": run, "real": real}, kind="timeline")
     assert "fog-1 crashed (staged)" in [text.get_text() for text in both.axes[0].texts]
+
+
+def test_a_run_with_no_task_has_no_curve(tmp_path):
+    rare = {"name": "rare", "kernel": "work", "rate_hz": 1e-4, "size_bytes": 10, "cycles": 10}
+    scenario = {"devices": 1, "frames": 1, "task_kind": [rare]}
+    run = edgerig.run(scenario, policy="all-local", clock="virtual", out=tmp_path / "a.db")
+    with pytest.raises(edgerig.InputError, match="no task arrived"):
+        edgerig.plot(run)

@@ -15,8 +15,8 @@ from typer.testing import CliRunner
 
 import edgerig
 from edgerig.cli import app
+from edgerig.experiments.figures.default_figure import write_default_figure
 from edgerig.experiments.figures.files import read_runs
-from edgerig.experiments.figures.obvious import write_obvious
 
 PAPER = r"""\pdfobjcompresslevel=0 \documentclass[twocolumn]{article}\usepackage{graphicx}
 \begin{document} Text. %s \end{document}"""
@@ -116,7 +116,7 @@ def test_the_command_writes_once_and_takes_names_that_hold_an_equals_sign(
 def test_results_that_make_no_figure_are_no_error_and_leave_no_old_one(tmp_path):
     (tmp_path / "old.pdf").touch()
     table = pd.DataFrame({"policy": [f"p{n}" for n in range(41)], "seed": 0, "energy_j": 1.0})
-    (note,) = write_obvious(tmp_path / "drafts", tmp_path / "old.pdf", table)
+    (note,) = write_default_figure(tmp_path / "drafts", tmp_path / "old.pdf", table)
     assert "41 bars" in note
     assert not list(tmp_path.iterdir())
 
@@ -129,6 +129,7 @@ def test_results_that_make_no_figure_are_no_error_and_leave_no_old_one(tmp_path)
         ("compare", {"kind": "lines"}, "table of a sweep"),
         ("compare", {"metric": "deadline_met_rate"}, "did you mean 'deadline_met_ratio'"),
         ("compare", {"metric": "accuracy"}, "no run has a value"),
+        ("compare", {"metric": "deadline_met_gap"}, "with --bound"),
         ("compare", {"metric": "policy"}, "no number"),
         ("compare", {"labels": ["irao=A"]}, "names nothing"),
         ("compare", {"labels": {"NA": "_50% λ"}}, "two methods have the label"),

@@ -76,6 +76,8 @@ def _groups(methods: Mapping[str, Method], task_kind: str | None) -> dict[str, p
     """The tasks of each curve. A lone method has a curve for each kind of task."""
     groups = {name: _tasks(method) for name, method in methods.items()}
     kinds = sorted({kind for tasks in groups.values() for kind in tasks["kind"]})
+    if not kinds:
+        raise InputError("no task arrived, so there is no response time to draw")
     if task_kind is not None:
         if task_kind not in kinds:
             raise InputError(f"--task-kind {task_kind!r}: the kinds are {first_of(kinds, 20)}")
@@ -84,7 +86,7 @@ def _groups(methods: Mapping[str, Method], task_kind: str | None) -> dict[str, p
         (tasks,) = groups.values()
         groups = {kind: tasks[tasks["kind"] == kind] for kind in kinds}
     if empty := [name for name, tasks in groups.items() if tasks.empty]:
-        raise InputError(f"{empty[0]} has no such task; leave it out")
+        raise InputError(f"{empty[0]} has no task to draw; leave it out")
     return groups
 
 

@@ -157,7 +157,8 @@ def _names(runs: Runs, points: Sequence[Point], keys: Sequence[str], labels: Lab
 def _caption(runs: Runs, metrics: Sequence[Metric], marks: str, intervals: str) -> str:
     values = [runs.value(point, metric) for point in runs.points for metric in metrics]
     values = [value for value in values if value.mean is not None]
-    least, most = (pick(value.samples for value in values) for pick in (min, max))
+    # A recording's bound has no samples, since it is not found for each stretch.
+    least, most = (pick(max(value.samples, 1) for value in values) for pick in (min, max))
     if most == 1:
         return f"{marks} are single runs, so they have no interval."
     over = f"{least if least == most else f'{least} to {most}'} {runs.over}"

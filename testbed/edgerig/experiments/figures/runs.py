@@ -8,7 +8,7 @@ from typing import Any
 
 import pandas as pd
 
-from edgerig.analysis.metrics.catalogue import Metric, metric_named
+from edgerig.analysis.metrics.catalogue import BOUND_METRICS, Metric, metric_named
 from edgerig.analysis.metrics.units import Unit
 from edgerig.analysis.wording import first_of
 from edgerig.experiments.differences import Value, mean_of
@@ -55,7 +55,12 @@ class Runs:
             keys = [next(filter(self._has, map(metric_named, usual)), metric_named(usual[0])).key]
         metrics = list(dict.fromkeys(map(self._metric, keys)))
         if empty := [metric.key for metric in metrics if not self._has(metric)]:
-            raise InputError(f"no run has a value for {empty[0]}; choose another with --metric")
+            how = "give the output of compare or sweep with --bound, or " * (
+                empty[0] in BOUND_METRICS
+            )
+            raise InputError(
+                f"no run has a value for {empty[0]}; {how}choose another with --metric"
+            )
         return metrics
 
     def only(self, names: Iterable[str]) -> "Runs":

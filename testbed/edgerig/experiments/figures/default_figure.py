@@ -10,7 +10,7 @@ from edgerig.experiments.figures.runs import from_tables
 from edgerig_protocol.errors import InputError
 
 
-def write_obvious(
+def write_default_figure(
     drafts: Path, path: Path, table: pd.DataFrame, means: pd.DataFrame | None = None
 ) -> list[str]:
     """Lines if a number was swept, and otherwise bars. Returns what the user should be told.
