@@ -42,11 +42,10 @@ def features(ranked: RankedDevices) -> NDArray[np.int8]:
 
 
 @compiled
-def _compare(this: float, that: float) -> int:
-    """tanh(ln(this/that) / 2) as an int8: finest where the two are close."""
-    if this == that:
-        return 0
-    return math.floor(127.5 - 254 / (this / that + 1))
+def compare(this: float, that: float) -> int:
+    """(this − that) / (this + that) as an int8: finest where the two are close."""
+    this, that = max(this, 0.0), max(that, 0.0)
+    return 0 if this == that else math.floor(127.5 - 254 / (this / that + 1))
 
 
 @compiled
@@ -76,19 +75,19 @@ def _fill(curves: UtilityCurves, airtime: float, rows: NDArray[np.int8]) -> None
         ahead = straight + curved * curve.wanted / curve.snr_airtime
         ahead = max(min(ahead, at_cut), wanted)
         at_cut += demand(curve, cut_price)[0] if i < cut else curve.wanted
-        row[0] = _compare(wanted, airtime)
-        row[1] = _compare(wanted + curve.wanted, airtime)
-        row[2] = _compare(ahead, airtime)
-        row[3] = _compare(ahead + curve.wanted, airtime)
-        row[4] = _compare(at_cut, airtime)
+        row[0] = compare(wanted, airtime)
+        row[1] = compare(wanted + curve.wanted, airtime)
+        row[2] = compare(ahead, airtime)
+        row[3] = compare(ahead + curve.wanted, airtime)
+        row[4] = compare(at_cut, airtime)
         row[5] = _squash((ahead + curve.wanted / 2 - airtime) / mean_share)
         row[6] = _squash(float(i - cut))
-        row[7] = _compare(curve.wanted, mean_share)
-        row[8] = _compare(curve.reservation_price, cut_price)
-        row[9] = _compare(curve.local_bps, value_bps(curve, curve.wanted) - curve.local_bps)
-        row[10] = _compare(max(value_bps(curve, gap) - curve.local_bps, 0.0), best_gain)
-        row[11] = _compare(curve.wanted, gap)
-        row[12] = _compare(best_gain, curve.reservation_price * gap if gap > 0 else 0.0)
+        row[7] = compare(curve.wanted, mean_share)
+        row[8] = compare(curve.reservation_price, cut_price)
+        row[9] = compare(curve.local_bps, value_bps(curve, curve.wanted) - curve.local_bps)
+        row[10] = compare(max(value_bps(curve, gap) - curve.local_bps, 0.0), best_gain)
+        row[11] = compare(curve.wanted, gap)
+        row[12] = compare(best_gain, curve.reservation_price * gap if gap > 0 else 0.0)
         wanted += curve.wanted
         if curve.wanted < curve.full:
             curved += curve.snr_airtime

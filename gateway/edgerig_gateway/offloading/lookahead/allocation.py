@@ -92,8 +92,6 @@ def _sell(
     total, fog_used_s, fog_full = 0.0, 0.0, False
     for index in ascending(ranks):
         bid = bids[index]
-        if bid.gain <= 0:
-            break
         demand, board = demands[bid.device, bid.kind], devices[bid.device]
         channel, radio_j = board.channel, demand.air_s * board.radio_w
         load = min(1.0, math.sqrt(bid.gain / (_RISK * demand.worth)))

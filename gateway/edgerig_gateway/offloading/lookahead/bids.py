@@ -51,19 +51,24 @@ def bids_for(
                     scale = _chance(end - queued - coming / 4, coming) ** 2
                 for last, fallback in ((min(lost, end), 0.0), (end, waiting)):
                     if last > first + _NO_TASKS:
-                        _fill(bids[count], device, kind, last - first, scale * (gain - fallback))
-                        first, count = last, count + 1
+                        count += _fill(
+                            bids[count], device, kind, last - first, scale * (gain - fallback)
+                        )
+                        first = last
             if kept * paid_share > _NO_TASKS:
                 scale = (1 - coming_share / 4) ** 2
                 fallback = max(demand.local_worth - worth * demand.local_j, 0.0)
-                _fill(bids[count], device, kind, kept * paid_share, scale * (gain - fallback))
-                count += 1
+                count += _fill(
+                    bids[count], device, kind, kept * paid_share, scale * (gain - fallback)
+                )
     return bids[:count]
 
 
 @compiled
-def _fill(bid: Any, device: int, kind: int, tasks: float, gain: float) -> None:
+def _fill(bid: Any, device: int, kind: int, tasks: float, gain: float) -> int:
+    """Returns the number of bids made: none if it gains nothing."""
     bid.device, bid.kind, bid.tasks, bid.gain = device, kind, tasks, gain
+    return int(gain > 0)
 
 
 @compiled

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from edgerig_gateway.offloading.compiled import compiled
 from edgerig_gateway.offloading.contract import Floats
+from edgerig_gateway.offloading.features import compare
 from edgerig_gateway.offloading.lookahead.allocation import Allocation, allocate
 from edgerig_gateway.offloading.lookahead.keeping import can_send
 from edgerig_gateway.offloading.lookahead.task_problem import Demands, Devices, TaskProblem
@@ -57,6 +58,12 @@ def planning_features(problem: TaskProblem) -> tuple[NDArray[np.int8], Floats]:
     return _features(problem.demands, problem.devices, problem.airtime_s, *past)
 
 
+def send_price_guess(problem: TaskProblem) -> Floats:
+    """The guess of `planning_features`, without the rows."""
+    past = problem.past_fog_s, problem.past_income_j, problem.past_send_hz
+    return _guess(problem.demands, problem.devices, problem.airtime_s, *past)
+
+
 def energy_unit_j(problem: TaskProblem) -> Floats:
     """The network gives the worth of a task's energy: to compute it, or else to send it."""
     return _energy_unit_j(problem.demands, problem.devices)
@@ -76,6 +83,53 @@ def _energy_unit_j(demands: Demands, devices: Devices) -> Floats:
 
 
 @compiled
+def _guess(
+    demands: Demands,
+    devices: Devices,
+    airtime_s: Floats,
+    past_fog_s: Floats,
+    past_income_j: Floats,
+    past_send_hz: Floats,
+) -> Floats:
+    if demands.shape[1] == 1:  # the guess only puts a device's kinds in order
+        return np.zeros(demands.shape)
+    incomes_j, rates_hz = _spreads(past_income_j), _spreads(past_send_hz)
+    usual_frame = _usual_frame(demands, devices, past_fog_s, incomes_j[1], rates_hz[1])
+    return _free_slicings(demands, devices, airtime_s, past_fog_s[0], usual_frame)[1].send_price
+
+
+@compiled
+def _usual_frame(
+    demands: Demands, devices: Devices, past_fog_s: Floats, income_j: Floats, send_hz: Floats
+) -> tuple[Demands, Devices, float]:
+    demands, devices = demands.copy(), devices.copy()
+    for device in range(len(devices)):
+        board = devices[device]
+        board.energy_j, board.busy_s = max(income_j[device] - board.control_j, 0.0), 0.0
+        for kind in range(demands.shape[1]):
+            demand = demands[device, kind]
+            demand.tasks = demand.later_tasks
+            demand.expected_tasks = demand.patient_tasks = 0.0
+            demand.air_s = 1 / send_hz[device * demands.shape[1] + kind]
+    return demands, devices, _mean(past_fog_s)
+
+
+@compiled
+def _free_slicings(
+    demands: Demands,
+    devices: Devices,
+    airtime_s: Floats,
+    fog_s: float,
+    usual_frame: tuple[Demands, Devices, float],
+) -> tuple[Allocation, Allocation]:
+    """Of the usual frame and of this one, if energy and waiting were worth nothing."""
+    usual_demands, usual_devices, usual_fog_s = usual_frame
+    free, unknown = np.zeros(demands.shape), np.full(demands.shape, math.inf)
+    usual = allocate(usual_demands, usual_devices, airtime_s, usual_fog_s, free, free, unknown)
+    return usual, allocate(demands, devices, airtime_s, fog_s, free, free, usual.send_price)
+
+
+@compiled
 def _features(
     demands: Demands,
     devices: Devices,
@@ -84,34 +138,28 @@ def _features(
     past_income_j: Floats,
     past_send_hz: Floats,
 ) -> tuple[NDArray[np.int8], Floats]:
-    usual_demands, usual_devices = demands.copy(), devices.copy()
-    for device in range(len(devices)):
-        board = usual_devices[device]
-        board.energy_j = max(_spread(past_income_j[:, device])[1] - board.control_j, 0.0)
-        board.busy_s = 0.0
-        for kind in range(demands.shape[1]):
-            demand = usual_demands[device, kind]
-            demand.tasks = demand.later_tasks
-            demand.expected_tasks = demand.patient_tasks = 0.0
-            demand.air_s = 1 / _spread(past_send_hz[:, device, kind])[1]
-    free, unknown = np.zeros(demands.shape), np.full(demands.shape, math.inf)
-    fog_s, usual_fog_s = past_fog_s[0], _spread(past_fog_s)[1]
-    usual = allocate(usual_demands, usual_devices, airtime_s, usual_fog_s, free, free, unknown)
-    now = allocate(demands, devices, airtime_s, fog_s, free, free, usual.send_price)
+    incomes_j, rates_hz = _spreads(past_income_j), _spreads(past_send_hz)
+    usual_frame = _usual_frame(demands, devices, past_fog_s, incomes_j[1], rates_hz[1])
+    (usual_demands, usual_devices, usual_fog_s), fog_s = usual_frame, past_fog_s[0]
+    usual, now = _free_slicings(demands, devices, airtime_s, fog_s, usual_frame)
     loads, _ = _loads(demands, devices, now, airtime_s, fog_s)
     usual_loads, mean_air_s = _loads(usual_demands, devices, usual, airtime_s, usual_fog_s)
 
-    unsteady = unsteadiness(past_income_j)
+    unsteady, recent_incomes_j = (
+        _unsteadiness(incomes_j),
+        _spreads(past_income_j[:_RECENT_FRAMES])[1],
+    )
+    last_frame = min(1, len(past_send_hz) - 1)
     rows = np.empty((demands.size, len(PLANNING_FEATURES)), np.int8)
     for device in range(len(devices)):
         board, income_j = devices[device], usual_devices[device].energy_j
-        recent_j = max(_spread(past_income_j[:_RECENT_FRAMES, device])[1] - board.control_j, 0.0)
+        recent_j = max(recent_incomes_j[device] - board.control_j, 0.0)
         tasks, left, need_j, _, _, _, _, _ = _totals(demands, devices, device, now)
         totals = _totals(usual_demands, devices, device, usual)
         later, usual_left, later_j, radio_j, core_s, kept, spent_j, worth = totals
         for kind in range(demands.shape[1]):
             demand, usual_air_s = demands[device, kind], usual_demands[device, kind].air_s
-            rates_hz = past_send_hz[:, device, kind]
+            row = device * demands.shape[1] + kind
             pairs = (
                 (board.energy_j, later_j),
                 (board.energy_j, need_j),
@@ -130,9 +178,9 @@ def _features(
                 (demand.local_j * worth, later_j * demand.worth),
                 (demand.tasks, demand.later_tasks),
                 (demand.slack_frames, 1.0),
-                (rates_hz[0], 1 / usual_air_s),
-                (rates_hz[min(1, len(rates_hz) - 1)], 1 / usual_air_s),
-                (_spread(rates_hz)[0], 1 / usual_air_s),
+                (past_send_hz[0, device, kind], 1 / usual_air_s),
+                (past_send_hz[last_frame, device, kind], 1 / usual_air_s),
+                (rates_hz[0, row], 1 / usual_air_s),
                 (now.send_price[device, kind], demand.worth),
                 (usual.send_price[device, kind], demand.worth),
                 (4 * left, tasks),
@@ -144,37 +192,49 @@ def _features(
                 (usual_air_s, mean_air_s),
             )
             for column, (this, that) in enumerate(pairs):
-                rows[device * demands.shape[1] + kind, column] = _compare(this, that)
+                rows[row, column] = compare(this, that)
     return rows, now.send_price
 
 
-@compiled
 def unsteadiness(past_income_j: Floats) -> float:
     """0 if each device's income has been constant, up to 1 if half of them have seen it stop.
 
     A fleet shares its weather, so a device whose own income has been steady heeds the others.
     """
+    return _unsteadiness(_spreads(past_income_j))
+
+
+@compiled
+def _unsteadiness(incomes_j: Floats) -> float:
     falls = 0.0
-    for device in range(past_income_j.shape[1]):
-        least_j, _, most_j = _spread(past_income_j[:, device])
-        falls += 1 - (least_j + 1e-30) / (most_j + 1e-30)
-    return min(1.0, 2 * falls / float(past_income_j.shape[1]))
+    for device in range(incomes_j.shape[1]):
+        falls += 1 - (incomes_j[0, device] + 1e-30) / (incomes_j[2, device] + 1e-30)
+    return min(1.0, 2 * falls / float(incomes_j.shape[1]))
 
 
 @compiled
-def _spread(values: Floats) -> tuple[float, float, float]:
-    """The least, the mean and the most."""
-    least, total, most = math.inf, 0.0, -math.inf
+def _spreads(past: Floats) -> Floats:
+    """Three rows: the least, the mean and the most over the frames, for each number of a frame."""
+    frames = past.ravel().reshape(len(past), -1)
+    spreads = np.empty((3, frames.shape[1]))
+    least, mean, most = spreads[0], spreads[1], spreads[2]
+    least[:], mean[:], most[:] = math.inf, 0.0, -math.inf
+    for frame in range(len(frames)):
+        for place in range(frames.shape[1]):
+            value = frames[frame, place]
+            least[place], most[place] = min(least[place], value), max(most[place], value)
+            mean[place] += value
+    for place in range(len(mean)):
+        mean[place] /= len(frames)
+    return spreads
+
+
+@compiled
+def _mean(values: Floats) -> float:
+    total = 0.0
     for value in values:
-        least, total, most = min(least, value), total + value, max(most, value)
-    return least, total / len(values), most
-
-
-@compiled
-def _compare(this: float, that: float) -> int:
-    """(this − that) / (this + that) as an int8: finest where the two are close."""
-    this, that = max(this, 0.0), max(that, 0.0)
-    return 0 if this == that else math.floor(127.5 - 254 / (this / that + 1))
+        total += value
+    return total / len(values)
 
 
 @compiled
@@ -213,7 +273,7 @@ def _loads(
                 used_s[devices[device].channel] += sent * demands[device, kind].air_s
                 fog_used_s += sent * demands[device, kind].fog_s
                 tasks += sent
-    mean_air_s = _spread(used_s)[1] * len(used_s) / tasks
+    mean_air_s = _mean(used_s) * len(used_s) / tasks
     for channel in range(len(used_s)):
         air_load = used_s[channel] / (airtime_s[channel] + 1e-30)
         used_s[channel] = max(air_load, fog_used_s / (fog_s + 1e-30))

@@ -7,7 +7,7 @@ import numpy as np
 from edgerig_gateway.models.runtime import LiteRtNetwork
 from edgerig_gateway.offloading.contract import Floats
 from edgerig_gateway.offloading.lookahead.allocation import Allocation
-from edgerig_gateway.offloading.lookahead.features import planning_features
+from edgerig_gateway.offloading.lookahead.features import send_price_guess
 from edgerig_gateway.offloading.lookahead.task_problem import TaskProblem
 from edgerig_gateway.offloading.lookahead.worths import Worths, allocated, planned_tasks
 
@@ -21,7 +21,7 @@ def agreement(
     """
     scores = []
     for problem, worths in zip(problems, planned, strict=True):
-        best = allocated(problem, worths, planning_features(problem)[1])
+        best = allocated(problem, worths, send_price_guess(problem))
         lost = _value(problem, worths, best) - _value(
             problem, worths, planned_tasks(problem, network)
         )

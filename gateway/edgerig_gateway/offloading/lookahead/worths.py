@@ -8,7 +8,11 @@ from numpy.typing import NDArray
 from edgerig_gateway.models.runtime import LiteRtNetwork
 from edgerig_gateway.offloading.contract import Floats
 from edgerig_gateway.offloading.lookahead.allocation import Allocation, allocate
-from edgerig_gateway.offloading.lookahead.features import energy_unit_j, planning_features
+from edgerig_gateway.offloading.lookahead.features import (
+    energy_unit_j,
+    planning_features,
+    send_price_guess,
+)
 from edgerig_gateway.offloading.lookahead.task_problem import TaskProblem
 
 
@@ -27,9 +31,10 @@ class Worths(NamedTuple):
 
 def planned_tasks(problem: TaskProblem, network: LiteRtNetwork | None) -> Allocation:
     """With no network, neither stored energy nor waiting is worth anything."""
-    rows, guess = planning_features(problem)
     if network is None:
-        return allocated(problem, Worths(np.zeros(guess.shape), np.zeros(guess.shape)), guess)
+        free = np.zeros(problem.demands.shape)
+        return allocated(problem, Worths(free, free), send_price_guess(problem))
+    rows, guess = planning_features(problem)
     return allocated(problem, _worths(problem, network.run(rows)), guess)
 
 
