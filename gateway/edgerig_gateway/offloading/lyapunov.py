@@ -5,11 +5,11 @@ from typing import Annotated, Any
 import numpy as np
 from annotated_types import Interval
 from scipy.optimize import Bounds, LinearConstraint, milp
-from scipy.sparse import coo_array
 
 from edgerig_gateway.offloading.budgets import Budgets
 from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation, Plan, WeightPower
 from edgerig_gateway.offloading.sparing import compile_sparing
+from edgerig_gateway.offloading.sparse_program import SparseProgram
 from edgerig_protocol.errors import RunError
 
 _LEAST_J = 1e-12
@@ -69,24 +69,16 @@ def best_tasks(budgets: Budgets, gains: Floats) -> Floats:
         (budgets.channel_s, budgets.channel[:, None], 0.0, budgets.air_s),
         (np.array([budgets.room_s]), 0, 0.0, budgets.fog_s),
     )
-    limits, entries, first_row = [], [], 0
+    program, most = SparseProgram(), budgets.tasks * np.stack((budgets.can_keep, budgets.can_send))
+    ways = program.columns(most, gain=gains / np.abs(gains).max())
     for limit, row, *costs in resources:
         # The solver's tolerance is absolute, and a task may cost microjoules.
         scale = max(float(np.max(cost)) for cost in costs) or 1.0
-        for way, cost in enumerate(costs):
-            entries.append(
-                np.broadcast_arrays(cost / scale, first_row + row, way * cell.size + cell)
-            )
-        limits.append(limit / scale)
-        first_row += len(limit)
-    values, rows, columns = (np.ravel(part) for part in zip(*entries, strict=True))
-    matrix = coo_array((values, (rows, columns)), shape=(first_row, gains.size))
-    most = budgets.tasks * np.stack((budgets.can_keep, budgets.can_send))
-    result = milp(
-        -gains.ravel() / np.abs(gains).max(),
-        constraints=LinearConstraint(matrix, ub=np.concatenate(limits)),
-        bounds=Bounds(0, most.ravel()),
-    )
+        rows = program.rows(limit / scale)
+        for way, cost in zip(ways, costs, strict=True):
+            program.add(rows[row], way, cost / scale)
+    limits, matrix, worth, *bounds = program.arrays()
+    result = milp(-worth, constraints=LinearConstraint(matrix, ub=limits), bounds=Bounds(*bounds))
     if result.x is None:
         raise RunError(f"lyapunov could not solve frame {seen.frame}: {result.message}")
     return np.asarray(result.x.reshape(gains.shape).clip(0, most))

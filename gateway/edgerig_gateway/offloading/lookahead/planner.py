@@ -4,12 +4,12 @@ import numpy as np
 
 from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation, Plan, WeightPower
 from edgerig_gateway.offloading.lookahead.allocation import Allocation
-from edgerig_gateway.offloading.lookahead.features import planning_features, unsteadiness
+from edgerig_gateway.offloading.lookahead.features import send_price_guess, unsteadiness
 from edgerig_gateway.offloading.lookahead.keeping import FULL
 from edgerig_gateway.offloading.lookahead.orders import compile_plans, finished_plan
-from edgerig_gateway.offloading.lookahead.program import Program
 from edgerig_gateway.offloading.lookahead.task_problem import TaskProblem, TaskProblems
 from edgerig_gateway.offloading.lookahead.worths import Worths, allocated
+from edgerig_gateway.offloading.sparse_program import SparseProgram
 from edgerig_protocol.errors import RunError
 
 # The program's periods, in frames. The first is the frame to be decided.
@@ -38,7 +38,7 @@ class Planner:
 
 
 def _planned_tasks(problem: TaskProblem) -> Allocation:
-    return allocated(problem, planned_worths(problem), planning_features(problem)[1])
+    return allocated(problem, planned_worths(problem), send_price_guess(problem))
 
 
 def planned_worths(problem: TaskProblem) -> Worths:
@@ -58,13 +58,13 @@ def planned_worths(problem: TaskProblem) -> Worths:
     core_s = PERIODS[:, None] * devices["core_s"]
     core_s[0] = np.maximum(core_s[0] - devices["busy_s"], 0)
 
-    program = Program()
-    local = program.variables(discount * demands["local_worth"], np.where(computable, np.inf, 0))
-    sent = program.variables(discount * demands["send_worth"], np.where(sendable, np.inf, 0))
+    program = SparseProgram()
+    local = program.columns(np.where(computable, np.inf, 0), gain=discount * demands["local_worth"])
+    sent = program.columns(np.where(sendable, np.inf, 0), gain=discount * demands["send_worth"])
     may_wait = np.ones(arrivals.shape) * demands["later_tasks"] * demands["slack_frames"]
     may_wait[0] = demands["patient_tasks"]
     risked = demands["worth"] * _WAITING_RISK / np.maximum(demands["slack_frames"], 0.5)
-    waiting = program.variables(-discount * risked, may_wait)
+    waiting = program.columns(may_wait, gain=-discount * risked)
     # Energy is counted in each device's dearest task, to suit the solver's tolerances.
     local_j, radio_j = computable * demands["local_j"], air_s * devices["radio_w"][:, None]
     unit_j = np.maximum(local_j, radio_j[0]).max(axis=1, initial=1e-9)
@@ -73,8 +73,8 @@ def planned_worths(problem: TaskProblem) -> Worths:
     upkeep = _RESERVE_WORTH * PERIODS
     upkeep[-1] += 1  # what is left of it in the end still pays for tasks
     upkeep = (discount[:, 0, 0] * upkeep)[:, None] * demands["worth"].max(axis=1)
-    reserve = program.variables(upkeep, reserve_share * capacity)
-    surplus = program.variables(np.zeros(income_j.shape), (1 - reserve_share) * capacity)
+    reserve = program.columns(reserve_share * capacity, gain=upkeep)
+    surplus = program.columns((1 - reserve_share) * capacity, gain=np.zeros(income_j.shape))
 
     served = program.rows(arrivals)
     for way in (local, sent, waiting):
@@ -92,7 +92,8 @@ def planned_worths(problem: TaskProblem) -> Worths:
     fog = program.rows(np.minimum(PERIODS * _mirrored(problem.past_fog_s), 1e12))
     program.add(fog[:, None, None], sent, np.where(sendable, demands["fog_s"], 0))
 
-    solved = linprog(**program.arguments())
+    limits, matrix, gains, lower, upper = program.arrays()
+    solved = linprog(-gains, matrix, limits, bounds=np.column_stack((lower, upper)))
     if not solved.success:
         raise RunError(f"the planner's linear program failed: {solved.message}")
     prices = -solved.ineqlin.marginals

@@ -22,6 +22,7 @@ from scipy.sparse.csgraph import connected_components
 from edgerig.analysis.bound.prices import SHARED, Matrices, Stretches, prices_by_part
 from edgerig.analysis.bound.world import Ints
 from edgerig_gateway.offloading.contract import Floats
+from edgerig_gateway.offloading.sparse_program import SparseProgram
 from edgerig_protocol.progress import Progress
 
 
@@ -31,44 +32,36 @@ class Solution(NamedTuple):
 
 
 class Program:
-    """Rows and columns are added as arrays of any shape, and their numbers come back in it."""
+    """A `SparseProgram` that also knows each row's frame, part and resource."""
 
     def __init__(self, parts: int) -> None:
         self.parts = parts  # that are joined only by the rows of shared resources
         self._assigned: list[tuple[Ints, Ints]] = []
-        self._rows: list[Floats] = []  # frames and limits
-        self._columns: list[Floats] = []  # gains, lower and upper bounds
-        self._entries: list[tuple[Ints, Ints, Floats]] = []
-        self._row_count = self._column_count = 0
+        self._program = SparseProgram()
+        self._frames: list[Floats] = []  # of the rows
         self._rows_of: dict[str, list[Ints]] = defaultdict(list)  # by resource
         self._columns_of: dict[str, list[Ints]] = defaultdict(list)
 
     def rows(self, frame: ArrayLike, limit: ArrayLike = 0.0, resource: str | None = None) -> Ints:
         """No limit may be negative, so that doing nothing is always allowed."""
-        table = np.array(np.broadcast_arrays(frame, limit), np.float64)
-        numbers = self._row_count + np.arange(table[0].size)
-        self._row_count += numbers.size
-        self._rows.append(table.reshape(2, -1))
+        frames, limits = np.broadcast_arrays(frame, limit)
+        numbers = self._program.rows(limits)
+        self._frames.append(frames.ravel().astype(np.float64))
         if resource:
-            self._rows_of[resource].append(numbers)
-        return numbers.reshape(table[0].shape)
+            self._rows_of[resource].append(numbers.ravel())
+        return numbers
 
     def columns(
         self, upper: ArrayLike, lower: ArrayLike = 0, gain: float = 0, resource: str | None = None
     ) -> Ints:
         """Both bounds must be finite. `resource` names what the upper one is an amount of."""
-        table = np.array(np.broadcast_arrays(gain, lower, upper), np.float64)
-        numbers = self._column_count + np.arange(table[0].size)
-        self._column_count += numbers.size
-        self._columns.append(table.reshape(3, -1))
+        numbers = self._program.columns(upper, lower, gain)
         if resource:
-            self._columns_of[resource].append(numbers)
-        return numbers.reshape(table[0].shape)
+            self._columns_of[resource].append(numbers.ravel())
+        return numbers
 
     def add(self, rows: Ints, columns: Ints, amount: ArrayLike = 1.0) -> None:
-        """Each unit of a column takes `amount` of its row. A negative amount gives."""
-        row, column, value = map(np.ravel, np.broadcast_arrays(rows, columns, amount))
-        self._entries.append((row, column, value.astype(np.float64)))
+        self._program.add(rows, columns, amount)
 
     def assign(self, rows: Ints, parts: Ints) -> None:
         """Put these rows in these parts, together with all that is joined to them."""
@@ -76,12 +69,10 @@ class Program:
 
     def solve(self, shared: Collection[str], stretches: Stretches, progress: Progress) -> Solution:
         """`shared` names the resources on which all parts draw."""
-        (frames, limits), (gains, lower, upper) = np.hstack(self._rows), np.hstack(self._columns)
-        rows, columns, values = map(np.concatenate, zip(*self._entries, strict=True))
-        used = (values != 0) & (upper > lower)[columns]
-        shape = len(limits), len(gains)
-        matrix = csr_array((values[used], (rows[used], columns[used])), shape=shape)
-        whole = Matrices(frames, limits, matrix, gains, lower, upper)
+        limits, matrix, gains, lower, upper = self._program.arrays()
+        matrix.data[(upper <= lower)[matrix.indices]] = 0  # these columns can only be 0
+        matrix.eliminate_zeros()
+        whole = Matrices(np.concatenate(self._frames), limits, matrix, gains, lower, upper)
         prices = prices_by_part(whole, self._row_parts(matrix, shared), stretches, progress)
 
         left = gains - prices @ matrix
