@@ -160,6 +160,12 @@ def test_stretches_and_parts_of_the_fleet_keep_the_bound_true_and_nearly_as_low(
     assert whole <= most_met(world, part_devices=4).met <= 1.03 * whole < len(world.tasks.device)
 
 
+def test_a_fleet_that_is_solved_in_parts_needs_no_cloud(record):
+    keys = {"devices": 32, "frames": 5, "device": [], "fleet": {"boards": ["pi-4b"]}}
+    run = record(one_device(TOO_LONG | {"rate_hz": 2}, worker=slow_worker(), **keys))
+    assert edgerig.bound(run.path)["bound_tasks"] == pytest.approx(4 * 5 / 0.8, abs=1)
+
+
 def test_a_recording_whose_trace_is_gone_has_the_same_bound(record, tmp_path):
     trace = tmp_path / "harvest.csv"
     rows = (f"{second},{0.4 * (second < 10)}\n" for second in range(21))

@@ -87,7 +87,7 @@ class Program:
         parts = np.zeros(matrix.shape[0], np.int64)
         if self.parts == 1:
             return parts
-        for numbers in chain.from_iterable(self._rows_of[resource] for resource in shared):
+        for numbers in chain.from_iterable(self._rows_of.get(name, ()) for name in shared):
             parts[numbers] = SHARED
         own = diags_array(1.0 * (parts != SHARED)) @ matrix
         own.eliminate_zeros()
