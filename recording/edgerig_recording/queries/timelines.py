@@ -14,7 +14,8 @@ class Series(NamedTuple):
     frame: str = "frame"
 
 
-_GAP = "100 * (1 - utility_bps / NULLIF(bound_bps, 0))"
+# Rounded, because the optimum is raised by about 1e-9 to cover the solver's own rounding.
+_GAP = "ROUND(100 * (1 - utility_bps / NULLIF(bound_bps, 0)), 5)"
 GAP = Series("frames", (f"AVG({_GAP})", f"MAX({_GAP})"))
 DECISION_MS = Series("frames", ("AVG(decision_us / 1e3)", "MAX(decision_us / 1e3)"))
 UTILITY = Series("frames", ("AVG(utility_bps)",))
@@ -22,6 +23,7 @@ AIRTIME = Series("frames", ("AVG(airtime)", "AVG(control_airtime)", "NULLIF(COUN
 GRANTED_AIRTIME = Series("grants", ("TOTAL(airtime)",))
 FORECASTS = Series("forecasts", ("AVG(tasks)", "AVG(urgent_tasks)"), frame="for_frame")
 GRANTS = Series("grants", ("100 * AVG(offload)", "100 * AVG(airtime)"), "device")
+OFFLOADED = Series("tasks", (f"100 * AVG(CASE WHEN {DONE} THEN outcome != 'local' END)",), "device")
 STATES = Series("states", ("1e3 * AVG(budget_j)", "AVG(backlog_tasks)"), "device")
 INPUTS = Series("inputs", ("AVG(rssi_dbm)", "1e3 * AVG(income_j)"), "device")
 HEALTH = Series("health", ("AVG(temperature_c)", "100 * AVG(cpu_share)"), "device")
@@ -76,10 +78,11 @@ def latest_faults(reader: Reader, first_frame: int, count: int) -> list[Any]:
     return list(reader.query(sql, (first_frame, count)))[::-1]
 
 
-def response_histogram(reader: Reader, step_us: int) -> Iterator[tuple[str, int, int]]:
+def response_histogram(reader: Reader, step_us: int) -> Iterator[tuple[str, str, int, int]]:
+    """Kind, outcome, steps of response time, and tasks."""
     sql = f"""
-        SELECT outcome, (response_us + ?1 - 1) / ?1, COUNT(*) FROM tasks WHERE {DONE}
-        GROUP BY 1, 2 ORDER BY 1, 2"""
+        SELECT kind, outcome, (response_us + ?1 - 1) / ?1, COUNT(*) FROM tasks WHERE {DONE}
+        GROUP BY 1, 2, 3"""
     return reader.query(sql, (step_us,))
 
 

@@ -25,7 +25,7 @@ REASONS = {  # each follows a count of tasks
     "corrupt": "got a wrong answer",
     "device_lost": "vanished in a reboot",
     "unreported": "ended without a report",
-    "unheard": "came while the device was down or not heard",
+    "unheard": "were at the device when it was down or not heard",
 }
 _NOT_RUNNING = ("unheard", "device_lost", "unreported")
 

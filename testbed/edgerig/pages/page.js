@@ -28,6 +28,12 @@ function make(tag, properties = {}, ...children) {
   return element;
 }
 
+// Text in which no line breaks inside "dev-05", "74 s" or "78.0 ± 3.0 %".
+function prose(text) {
+  const parts = text.split(/(\b[a-z]{1,12}-\d+\b|\d[\d.,]{0,20}(?: ± [\d.,]+)?(?: %| (?:m?s|m?J|m?W|dBm)\b)|[\d.,]{1,20} ± [\d.,]+)/);
+  return parts.map((part, index) => (index % 2 ? make("span", { className: "whole" }, part) : part));
+}
+
 // Plotly reads some HTML in labels, links included.
 const plain = (text) => make("p", {}, text).innerHTML;
 
@@ -69,9 +75,9 @@ class Card {
     const columns = view.table ? Object.keys(view.table.columns) : [];
     const sentences = view.sentences ?? [];
     const absent = !labels.length && !view.table && !sentences.length;
-    this.sentences.replaceChildren(...sentences.map((text) => make("li", {}, text)));
+    this.sentences.replaceChildren(...sentences.map((text) => make("li", {}, ...prose(text))));
     this.heading.textContent = view.title;
-    this.caption.textContent = (absent ? "No data. " : "") + view.caption;
+    this.caption.replaceChildren(...prose((absent ? "No data. " : "") + view.caption));
     this.element.classList.toggle("absent", absent);
     this.element.classList.toggle("wide", columns.length >= WIDE_COLUMNS);
     if (labels.join() !== [...this.menu.options].map((option) => option.value).join()) {
@@ -154,6 +160,7 @@ class Card {
     const scrolled = this.rows.scrollTop;
     this.rows.classList.remove("stacked");
     this.rows.classList.toggle("stacked", this.rows.scrollWidth > this.rows.clientWidth);
+    this.rows.classList.toggle("scrolls", this.rows.scrollHeight > this.rows.clientHeight);
     this.rows.scrollTop = scrolled;
   }
 
@@ -166,7 +173,9 @@ class Card {
 
   compare(a, b) {
     if (a === null || b === null) return (a === null) - (b === null);
-    return this.sign * (typeof a === "number" ? a - b : a.localeCompare(b, "en", { numeric: true }));
+    // Text such as "-5.7 ± 2.1" goes by its first number.
+    const difference = parseFloat(a) - parseFloat(b);
+    return this.sign * (Number.isNaN(difference) ? a.localeCompare(b, "en", { numeric: true }) : difference);
   }
 }
 
@@ -192,12 +201,12 @@ function layOut(sections, CardClass) {
 
 async function show(content, CardClass = Card) {
   document.title = byId("title").textContent = content.title;
-  byId("subtitle").textContent = content.subtitle;
+  byId("subtitle").replaceChildren(...prose(content.subtitle));
   for (const list of ["labels", "notices"]) {
-    byId(list).replaceChildren(...content[list].map((text) => make("li", {}, text)));
+    byId(list).replaceChildren(...content[list].map((text) => make("li", {}, ...prose(text))));
   }
   byId("tiles").replaceChildren(...content.tiles.map(([name, figure, note]) => make("div", {},
-    make("dt", {}, name), make("dd", { className: "figure" }, figure), make("dd", { className: "note" }, note))));
+    make("dt", {}, name), make("dd", { className: "figure" }, figure), make("dd", { className: "note" }, ...prose(note)))));
   layOut(content.sections, CardClass);
   for (const view of Object.values(content.sections).flat()) cards.get(view.name).fill(view);
   for (const card of cards.values()) {

@@ -60,9 +60,11 @@ def test_charts_hold_the_means_of_their_bins(reported, eventful, monkeypatch, mo
     sizes = frames.groupby("bin").size()
     assert (f"bins of {step} frames" in page["backlog"]["caption"]) == (step > 1)
 
+    finished = tasks[tasks.outcome.isin(DONE)].assign(by_worker=lambda t: t.outcome != "local")
     for name, label, table, column, scale in (
+        ("offloading", "Tasks", finished, "by_worker", 100),
         ("offloading", "Decision", grants, "offload", 100),
-        ("energy", "Store", states, "budget_j", 1e3),
+        ("energy", "Budget", states, "budget_j", 1e3),
         ("backlog", "Backlog", states, "backlog_tasks", 1),
     ):
         expected = scale * table.pivot_table(column, "device", "bin")
@@ -78,7 +80,7 @@ def test_charts_hold_the_means_of_their_bins(reported, eventful, monkeypatch, mo
         (100 * met.groupby(arrived.arrival_us // (step * 10**6)).mean()).reindex(sizes.index),
     )
 
-    gaps = (100 * (1 - frames.utility_bps / frames.bound_bps)).groupby(frames.bin)
+    gaps = (100 * (1 - frames.utility_bps / frames.bound_bps)).round(5).groupby(frames.bin)
     drawn = list(traces(page["gap"]).values())
     close(drawn[0]["x"], frames.groupby("bin").frame.mean())
     close(drawn[0]["y"], gaps.mean())
@@ -124,10 +126,36 @@ def test_each_kind_has_its_own_deadline_on_the_response_curve(reported, tmp_path
         for name, s in (("a", 0.2), ("b", 0.25))
     ]
     keys = CALM | {"frames": 3, "task_kind": kinds}
-    drawn = traces(
-        reported(edgerig.run(keys, clock="virtual", out=tmp_path / "a.db").path)["responses"]
+    run = edgerig.run(keys, clock="virtual", out=tmp_path / "a.db")
+    view = reported(run.path)["responses"]
+    assert "deadline" not in traces(view, "All kinds")
+    for kind, ms in ("a", 200), ("b", 250):
+        counts = run.tasks.query("kind == @kind and outcome in @DONE").outcome.value_counts()
+        drawn = traces(view, kind)
+        assert drawn.pop("deadline")["x"] == [ms, ms]
+        assert set(drawn) == {f"{place} ({count})" for place, count in counts.items()}
+
+
+def test_a_long_task_fills_the_frames_in_which_it_ran(reported, eventful, tmp_path):
+    cores = eventful.workers.set_index("worker").cores["fog-2"]
+    path = altered(
+        eventful.path,
+        tmp_path / "a.db",
+        (f"UPDATE worker_frames SET busy_us = (frame = 6) * {cores} * 2500000",),
     )
-    assert (drawn["deadline of a"]["x"], drawn["deadline of b"]["x"]) == ([200, 200], [250, 250])
+    busy = traces(reported(path)["workers"], "Busy")["fog-2"]["y"]
+    assert busy[2:9] == [0, 0, 50, 100, 100, 0, 0]
+
+
+def test_the_solvers_rounding_is_no_gap(reported, eventful, tmp_path):
+    exact = ("UPDATE frames SET bound_bps = utility_bps * (1 + 2e-9)",)
+    page = reported(altered(eventful.path, tmp_path / "a.db", exact))
+    assert set(traces(page["gap"])["each frame"]["y"]) == {0}
+
+
+def test_the_chart_against_signal_counts_the_devices_that_it_leaves_out(reported, eventful):
+    page = reported(eventful.path, slice(13, 17))  # dev-03 is down in these frames
+    assert page["met-by-signal"]["caption"].endswith("are left out: 1.")
 
 
 def test_the_devices_shortages_and_drops_add_up_to_the_fleets(eventful):
@@ -159,7 +187,8 @@ def test_an_excerpt_keeps_the_runs_frame_numbers_and_counts_only_its_own(reporte
     drawn = traces(page["forecast"])
     assert drawn["forecast"]["x"] == list(range(15, 30))
     close(drawn["forecast"]["y"], eventful.forecasts.set_index("for_frame").tasks.loc[15:29])
-    close(drawn["actual"]["y"], tasks.groupby("frame").size())
+    assert (tasks.outcome == "unheard").any()
+    close(drawn["actual"]["y"], tasks.query("outcome != 'unheard'").groupby("frame").size())
     chances = eventful.worker_frames.query("worker == 'fog-2' and 15 <= frame < 30").probability
     close(traces(page["probabilities"])["fog-2"]["y"], chances)
 

@@ -3,13 +3,16 @@
 import re
 from xml.etree import ElementTree
 
+import pandas as pd
 import pytest
 from calm_fleet import CALM
 from sample_runs import FILE_MARKUP, FORMULA, MARKUP
 
 import edgerig
+from edgerig.experiments.document import Document
 from edgerig.pages.report import bins
 from edgerig.pages.report.page import write_report
+from edgerig.pages.writer import write_document
 from edgerig_protocol import wire
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.machine import Malformed
@@ -151,6 +154,15 @@ def test_a_reader_learns_which_device_fared_worst_and_why(opened, tmp_path):
     dropped = len(run.tasks.query("device == 'far' and outcome == 'deadline'"))
     assert rows.pop("far")["Missed tasks"] == f"{dropped} deadline"
     assert {row["Short of energy (%)"] for row in rows.values()} == {"0"}
+
+
+def test_means_with_intervals_are_sorted_by_value(visit, tmp_path):
+    rising = ["-17.1 ± 3.2", "-5.7 ± 2.1", "0.906 ± 0.019", "0.94 ± 0.01", "+91 ± 54"]
+    means = pd.DataFrame({"Mean": sorted(rising)})
+    write_document(tmp_path / "a.html", Document("", "", {"Means": means}, []))
+    page = visit((tmp_path / "a.html").as_uri())
+    page.click("#means th button")
+    assert page.locator("#means td").all_text_contents() == rising
 
 
 def test_hostile_text_stays_text(opened, hostile):

@@ -42,7 +42,7 @@ def _sentences(cost: FaultCost, frame_s: float, live: bool) -> Iterator[str]:
         yield f"No recorded task of {whose_tasks(cost)} arrived in that time and fell due."
     else:
         met = _course(figures, lambda period: period.deadline_met_ratio, PERCENT.text)
-        yield f"Deadlines met by {whose_tasks(cost)}: {met}."
+        yield f"Deadlines met, for the tasks of {whose_tasks(cost)}: {met}."
     if figures.during.response_ms_mean is not None:
         yield f"Mean response: {_course(figures, lambda each: each.response_ms_mean, MS.text)}."
     others = [str(place + 1) for place in cost.overlaps]

@@ -41,7 +41,8 @@ def content(
     """
     shown = range(first_frame, first_frame + reader.frames)
     run_frames = run_frames or reader.frames
-    sections = _sections(reader, summary, first_frame, live, fault_log) if shown else {}
+    running = live and summary["status"] == "running"
+    sections = _sections(reader, summary, first_frame, running, fault_log) if shown else {}
     sections["Provenance"] = [
         origins.sources(reader, summary),
         origins.identity(reader, summary, whole=len(shown) == run_frames),
@@ -95,7 +96,6 @@ def _sections(
         "Devices": [
             *space.views(fleet, names),
             *devices.device_maps(by_device, names, summary["sources"]),
-            *radio.true_signal(by_device, names),
             *device_totals.tables(summary),
         ],
         "Fog": [

@@ -45,7 +45,7 @@ def notices(s: Summary, shown: range, run_frames: int, live: bool) -> Iterator[s
     if missed := s["late_frames"] + s["undecided_frames"]:
         yield f"In {missed:,} of {s['frames']:,} frames the devices got no new orders."
     if starved := s["starved_devices"]:
-        yield f"Starved of service: {first_of(starved)}."
+        yield f"Starved, with under a tenth of their due tasks finished: {first_of(starved)}."
 
 
 def tiles(s: Summary) -> list[tuple[str, str, str]]:
@@ -53,7 +53,7 @@ def tiles(s: Summary) -> list[tuple[str, str, str]]:
     energy = f"above idle, {s['energy_source']}"
     if fog := s["energy"].get("fog"):
         energy += f"; fog {fog['idle_j'] + fog['active_j']:,.0f} J in all, modelled"
-    due = "of tasks that fell due; a dropped or unheard one missed"
+    due = "of tasks that fell due; dropped ones count as missed"
     if (most := BOUND.value(s)) is not None:
         due += f"; no schedule meets over {BOUND.unit.text(most, '–')}"
     tasks = (

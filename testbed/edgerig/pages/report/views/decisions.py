@@ -21,17 +21,23 @@ def offloading(bins: Bins, devices: Sequence[str]) -> View:
     if np.isnan(shares).all():
         return View(*about, _UNDECIDED)
     scale = [[0, _LOCAL], [1, BLUE]]
-    figure = charts.heatmap(
-        bins, devices, shares, "Offloading (% of grants)", colorscale=scale, zmin=0, zmax=100
-    )
+    percent = {"colorscale": scale, "zmin": 0, "zmax": 100}
+    figures = {}
+    (offloaded,) = bins.maps(timelines.OFFLOADED, devices)
+    if not np.isnan(offloaded).all():
+        figures["Tasks"] = charts.heatmap(bins, devices, offloaded, "Run by workers (%)", **percent)
+    figures["Decision"] = charts.heatmap(bins, devices, shares, "Told to send (%)", **percent)
     if bins.step == 1:
-        (trace,) = figure["data"]
+        (trace,) = figures["Decision"]["data"]
         trace["colorscale"] = [[0, _LOCAL], [0.5, _LOCAL], [0.5, BLUE], [1, BLUE]]
-        trace["colorbar"] |= {"title": {}, "tickvals": [25, 75], "ticktext": ["local", "offload"]}
+        trace["colorbar"] |= {"title": {}, "tickvals": [25, 75], "ticktext": ["local", "send"]}
     unit, limits = "Share of the frame (%)", charts.from_zero(airtime)
-    sliced = charts.heatmap(bins, devices, airtime, unit, colorscale=scale, **limits)
-    caption = "What each device was told to do. In a grey cell it had no grant."
-    return View(*about, caption + bins.note, {"Decision": figure, "Airtime": sliced})
+    figures["Airtime"] = charts.heatmap(bins, devices, airtime, unit, colorscale=scale, **limits)
+    caption = (
+        "Tasks: the share of a device's finished tasks that workers ran. Decision: whether it was "
+        "told to send any. A grey cell has no finished task, or no grant."
+    )
+    return View(*about, caption + bins.note, figures)
 
 
 def slots(bins: Bins) -> View:
@@ -92,7 +98,7 @@ def airtime(bins: Bins) -> View:
         charts.line(bins, "left for tasks", 100 * usable, ORANGE, charts.DASH),
         charts.line(bins, "reports and grants", 100 * control, GREY, charts.DOT),
     ]
-    caption = "Reports and grants come off the fleet's share first. The policy slices the rest."
+    caption = "Reports and grants use the fleet's airtime first. The policy divides the rest."
     if len({each["channel"] for each in bins.reader.meta["scenario"].get("access_point", ())}) > 1:
         caption += " The channels are added up, so a share can pass 100 %."
     figure = charts.over_time(bins, traces, "Share of the frame (%)")
@@ -103,7 +109,7 @@ def gap(bins: Bins) -> View:
     about = "gap", "Predicted gap to the per-frame optimum"
     caption = (
         "How far each decision's predicted utility fell below the best for that frame alone. "
-        "The prediction knows nothing of the fog, so it does not say what was delivered."
+        "A policy that plans ahead leaves a gap on purpose. It does not say what was delivered."
     )
     if not (traces := _mean_and_worst(bins, timelines.GAP)):
         return View(*about, "No frame had both a decision and work to decide on.")

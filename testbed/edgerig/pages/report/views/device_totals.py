@@ -85,20 +85,23 @@ def _against_signal(summary: Summary) -> View:
         for group, (colour, symbol) in _GROUPS.items()
         if (alike := [each for each in devices if _group(each) == group])
     ]
-    name = {"text": charts.text(devices[0]["device"]), "arrowwidth": 1, "ax": 0}
+    name = {"text": charts.text(devices[0]["device"]), "arrowwidth": 1, "ax": 0, "bgcolor": "white"}
     at = {"x": devices[0]["rssi_dbm_mean"], "y": 100 * devices[0]["deadline_met_ratio"]}
     x = charts.axis("Mean RSSI (dBm)", rangemode="normal")
     y = charts.axis("Deadlines met (%)", range=[-4, 104])
     named = [name | at | {"ay": -22 if at["y"] < 15 else 22}] * bool(misses(devices[0]))
     figure = charts.figure(traces, x, y, annotations=named)
-    return View(*about, "A point for each device, over all frames.", {"": figure})
+    caption = "A point for each device, over all frames."
+    if left_out := len(summary["per_device"]) - len(devices):
+        caption += f" Devices with no RSSI, or no task that fell due, are left out: {left_out:,}."
+    return View(*about, caption, {"": figure})
 
 
 def tables(summary: Summary) -> Iterator[View]:
     devices = [{**each, "misses": counted(misses(each)) or "none"} for each in worst_first(summary)]
     caption = (
         "The worst comes first; click a heading to sort. Short of energy: the share of its reports "
-        "in which it could not pay to compute its tasks. A dash is not known."
+        "in which it could not pay to compute its tasks. A dash means not known."
     )
     found = {why for each in summary["per_device"] for why in misses(each)}
     if key := [f"{why}: {meaning}" for why, meaning in REASONS.items() if why in found]:
@@ -111,7 +114,7 @@ def tables(summary: Summary) -> Iterator[View]:
     }
     about = "device-accounts", "Each device's work, energy and health"
     if devices:
-        caption = "Energy is above idle. A dash is not known."
+        caption = "Energy is above idle. A dash means not known."
         yield View(*about, caption, table=_table(devices, known))
 
 

@@ -7,11 +7,12 @@ import numpy as np
 from edgerig.pages.report import charts
 from edgerig.pages.report.bins import Bins, Floats
 from edgerig.pages.report.charts import View
+from edgerig.pages.report.views import radio
 from edgerig_recording.queries import timelines
 
 
 def device_maps(bins: Bins, devices: Sequence[str], sources: Mapping[str, str]) -> Iterator[View]:
-    store_mj, backlog = bins.maps(timelines.STATES, devices)
+    budget_mj, backlog = bins.maps(timelines.STATES, devices)
     rssi_dbm, income_mj = bins.maps(timelines.INPUTS, devices)
     temperature_c, cpu = bins.maps(timelines.HEALTH, devices)
 
@@ -25,8 +26,8 @@ def device_maps(bins: Bins, devices: Sequence[str], sources: Mapping[str, str]) 
         return View(name, title, caption if figures else absent, figures)
 
     silence = "No device reported."
-    caption = "What each device could spend at the start of a frame. An empty store holds it back."
-    yield view("energy", "Energy in store", caption, silence, Store=(store_mj, "Store (mJ)"))
+    caption = "What each device could spend in a frame: its store, with that frame's income."
+    yield view("energy", "Energy budget", caption, silence, Budget=(budget_mj, "Budget (mJ)"))
     caption = "Tasks waiting on each device at the start of a frame."
     yield view("backlog", "Backlog", caption, silence, Backlog=(backlog, "Tasks"))
     yield view(
@@ -36,6 +37,7 @@ def device_maps(bins: Bins, devices: Sequence[str], sources: Mapping[str, str]) 
         "No device reported an RSSI.",
         RSSI=(rssi_dbm, "RSSI (dBm)"),
     )
+    yield from radio.true_signal(bins, devices)
     income_mw = income_mj / bins.frame_s
     if len(levels := np.unique(income_mw[~np.isnan(income_mw)].round(6))) == 1:
         same = f"Every device was offered {levels[0]:g} mW throughout ({sources['income']})."

@@ -39,9 +39,9 @@ def costs(bins: Bins, spans: Sequence[FaultSpan], live: bool) -> Iterator[View]:
     table = Table(columns, [row for each in numbered.items() for row in _cost_rows(*each)])
     stories = [f"Fault {n}: {sentences.story(c, bins.frame_s, live)}" for n, c in numbered.items()]
     caption = (
-        "Tasks count by when they arrived, and a dash has none. The cost is an estimate: the "
-        "misses beyond the rate before the fault, or else after it. A fault's second row includes "
-        "what other faults did meanwhile."
+        "Tasks count by when they arrived. A dash means that there were none. The cost is an "
+        "estimate: the misses above the rate before the fault, or else after it. A fault's second "
+        "row includes what other faults did meanwhile."
     )
     if len(numbered) < len(spans):
         caption += (

@@ -34,12 +34,25 @@ def load(bins: Bins, workers: Sequence[str]) -> View:
     busy, awake = bins.maps(timelines.WORKER_LOAD, workers)
     if np.isnan(busy).all():
         return View(*about, "No worker joined.")
+    busy = _moved_back(busy, bins.sizes)
     figures = {
         "Busy": _each(bins, workers, busy, "Core time in use (%)"),
         "Awake": charts.heatmap(bins, workers, awake, "Awake or waking (%)", zmin=0, zmax=100),
     }
-    caption = "A task's core time counts in the frame in which it was finished."
+    caption = (
+        "A task's core time counts in the frame in which it ended. What does not fit there counts "
+        "in the frames before."
+    )
     return View(*about, caption + bins.note, figures)
+
+
+def _moved_back(busy: Floats, sizes: Floats) -> Floats:
+    """A long task is recorded when it ends, so a bin can hold more than the cores can do."""
+    busy, excess = busy.copy(), np.zeros(len(busy))
+    for index in reversed(range(len(sizes))):
+        busy[:, index] += excess / sizes[index]
+        excess = np.fmax(busy[:, index] - 100, 0) * sizes[index]
+    return np.minimum(busy, 100)
 
 
 def _each(bins: Bins, workers: Sequence[str], values: Floats, unit: str) -> charts.Figure:
@@ -59,13 +72,14 @@ def forecast(bins: Bins, flow: Flow) -> View:
     tasks, urgent = bins.series(timelines.FORECASTS)
     if np.isnan(tasks).all():
         return View(*about, "No forecast was made for these frames. See forecast.method.")
+    heard = flow.created - flow.by_outcome["unheard"]
     traces = [
-        charts.line(bins, "actual", flow.created / bins.sizes, BLUE),
+        charts.line(bins, "actual", heard / bins.sizes, BLUE),
         charts.line(bins, "forecast", tasks, ORANGE, charts.DASH),
         charts.line(bins, "actual, urgent", flow.urgent / bins.sizes, GREEN),
         charts.line(bins, "forecast, urgent", urgent, PINK, charts.DOT),
     ]
-    caption = "New tasks over all devices. A forecast is drawn at the frame that it was for."
+    caption = "New tasks of the devices that were up. A forecast is at the frame that it was for."
     if bins.reader.meta["scenario"]["forecast"]["method"].strip().lower() == "reactive":
         caption += " The method reactive only carries the latest frame forward."
     return View(*about, caption + bins.note, {"": charts.over_time(bins, traces, "Tasks a frame")})

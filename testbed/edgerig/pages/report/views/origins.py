@@ -28,8 +28,8 @@ def sources(reader: Reader, summary: Mapping[str, Any]) -> View:
         ("Response times", "timed on the wall clock" if wall else "modelled"),
         ("Decision times", "measured on the gateway's processor"),
     ]
-    caption = "Measured is read from a board in this run."
-    caption += " Replayed comes from a trace, or from what an earlier run measured."
+    caption = "“Measured” was read from a board in this run."
+    caption += " “Replayed” comes from a trace, or from what an earlier run measured."
     caption += " An emulated device takes the time that its board's profile gives." * wall
     table = Table({"Quantity": None, "Where it came from": None}, rows)
     return View("sources", "Which inputs were measured", caption, table=table)

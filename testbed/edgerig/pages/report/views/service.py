@@ -33,4 +33,6 @@ def over_time(bins: Bins) -> Iterator[View]:
             yield View(*about, absent)
         else:
             figure = charts.over_time(bins, [charts.line(bins, unit, values, BLUE)], unit, 250)
+            if values is met:
+                figure["layout"]["yaxis"]["autorangeoptions"] = {"include": 100}
             yield View(*about, caption + faults + bins.note, {"": figure})

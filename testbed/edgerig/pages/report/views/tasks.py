@@ -1,7 +1,7 @@
 """What became of the tasks, and how that compares with what was predicted."""
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -17,13 +17,15 @@ from edgerig_recording.queries import timelines
 _CURVE_STEPS = 1000  # up to the 99th percentile, at most
 _OUTCOME_COLOURS = PLACE_COLOURS | {"dropped": BLACK, "unheard": RED, "pending": GREY}
 
+_Histograms = dict[str, Counter[int]]  # for each place, its tasks by steps of response time
+
 
 @dataclass(frozen=True)
 class Flow:
     """Totals for each bin, from one pass over the tasks."""
 
     by_outcome: Mapping[str, Floats]  # by the bin in which they were created
-    urgent: Floats
+    urgent: Floats  # without the unheard ones
     delivered_weighted_bits: Floats  # by the bin in which they ended
 
     @property
@@ -37,7 +39,7 @@ def task_flow(bins: Bins) -> Flow:
     rows = timelines.task_flow(bins.reader, bins.step)
     for created, ended, outcome, count, urgent_count, weighted_bits in rows:
         counts.get(outcome, counts["dropped"])[created] += count
-        urgent[created] += urgent_count
+        urgent[created] += urgent_count * (outcome != "unheard")
         if outcome in PLACE_COLOURS and ended is not None:  # an excerpt's may end after it
             bits[max(created, ended)] += weighted_bits
     return Flow(counts, urgent, bits)
@@ -63,14 +65,18 @@ def outcomes(bins: Bins, flow: Flow) -> View:
     figure["layout"] |= {"barmode": "stack", "bargap": 0}
     caption = "Each task counts in the first frame in which it could run."
     if flow.by_outcome["unheard"].any():
-        caption += " Unheard tasks were at a device that was down or out of reach, and are missed."
+        caption += " Unheard tasks were at a device when it failed, or came later. They missed."
     return View(*about, caption + bins.note, {"": figure})
 
 
 def kind_table(summary: Mapping[str, Any]) -> Iterator[View]:
     if all(each["kind"] == DEFAULT_KIND for each in summary["per_kind"]):
         return
-    metrics = KIND_METRICS.values()
+    metrics = [
+        metric
+        for metric in KIND_METRICS.values()
+        if any(each[metric.key] is not None for each in summary["per_kind"])
+    ]
     columns = {metric.heading: metric.unit.decimals for metric in metrics}
     rows = [
         [each["kind"], *(m.unit.scaled(each[m.key]) for m in metrics), each["time_source"]]
@@ -89,33 +95,51 @@ def responses(bins: Bins, summary: Mapping[str, Any]) -> View:
     if summary["response_ms_p99"] is None:
         return View(*about, "No task was finished.")
     step_us = round_up(max(1, 1e3 * summary["response_ms_p99"] / _CURVE_STEPS))
-    found: dict[str, list[tuple[int, int]]] = defaultdict(list)
-    for place, steps, count in timelines.response_histogram(bins.reader, step_us):
-        found[place].append((steps, count))
+    kinds: dict[str, _Histograms] = defaultdict(lambda: defaultdict(Counter))
+    pooled: _Histograms = defaultdict(Counter)
+    for kind, place, steps, count in timelines.response_histogram(bins.reader, step_us):
+        kinds[kind][place][steps] = count
+        pooled[place][steps] += count
+    deadlines_ms = dict(timelines.deadlines_ms(bins.reader))
+    names = [each["kind"] for each in summary["per_kind"]]
+    figures = {"": _curves(pooled, step_us, [deadlines_ms.get(name) for name in names])}
+    if len(names) > 1:
+        figures = {"All kinds": figures[""]} | {
+            name: _curves(kinds[name], step_us, [deadlines_ms.get(name)])
+            for name in names
+            if name in kinds
+        }
+    caption = f"From a task's arrival to its answer, in steps of {step_us / 1e3:g} ms."
+    if dropped := summary["tasks"]["dropped"]:
+        caption += f" Dropped tasks have no response time, and are left out: {dropped:,} in all."
+    return View(*about, caption, figures)
+
+
+def _curves(
+    histograms: _Histograms, step_us: int, deadlines_ms: Sequence[float | None]
+) -> charts.Figure:
+    """The deadline is drawn only if all the tasks have the same one."""
     traces = []
     for (place, colour), dash in zip(PLACE_COLOURS.items(), DASHES, strict=False):
-        if place in found:
-            steps, counts = np.array([(0, 0), *found[place]]).T
+        if place in histograms:
+            steps, counts = np.array([(0, 0), *sorted(histograms[place].items())]).T
             trace = {
                 "name": f"{place} ({counts.sum():,})",
                 "x": (steps * step_us / 1e3).tolist(),
                 "y": charts.numbers(100 * counts.cumsum() / counts.sum()),
                 "mode": "lines",
                 "line": {"color": colour, "dash": dash, "shape": "hv", "width": 2},
+                "showlegend": True,
             }
             traces.append(trace)
-    deadlines_ms = timelines.deadlines_ms(bins.reader)
-    for (kind, ms), dash in zip(deadlines_ms, DASHES, strict=False):
-        if ms < 3 * summary["response_ms_p99"]:  # a far one would squeeze the curves
-            name = "deadline" + f" of {charts.text(kind)}" * (len(summary["per_kind"]) > 1)
-            deadline = {"name": name, "x": [ms, ms], "y": [0, 100], "mode": "lines"}
-            traces.append(deadline | {"line": {"color": RED, "dash": dash, "width": 1}})
-    y = charts.axis("Finished within that time (%)", range=[0, 101])
-    caption = (
-        f"From a task's arrival to its answer, in steps of {step_us / 1e3:g} ms. "
-        f"Dropped tasks have no response time, and are left out: {summary['tasks']['dropped']:,}."
-    )
-    return View(*about, caption, {"": charts.figure(traces, charts.axis("Response time (ms)"), y)})
+    end_ms = max(max(each) for each in histograms.values()) * step_us / 1e3
+    ms, *others = set(deadlines_ms)
+    if not others and ms is not None and ms < 3 * end_ms:  # a far one would squeeze the curves
+        deadline = {"name": "deadline", "x": [ms, ms], "y": [0, 100], "mode": "lines"}
+        traces.append(deadline | {"line": {"color": RED, "width": 1}})
+        end_ms = max(end_ms, ms)
+    x = charts.axis("Response time (ms)", autorangeoptions={"include": 1.03 * end_ms})
+    return charts.figure(traces, x, charts.axis("Finished by then (%)", range=[0, 101]))
 
 
 def delivery(bins: Bins, flow: Flow) -> View:
