@@ -8,7 +8,6 @@ import hashlib
 import json
 import re
 from collections.abc import Sequence
-from html import escape
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -16,6 +15,8 @@ from typing import TYPE_CHECKING, Any
 
 from plotly.colors import qualitative
 from plotly.offline import get_plotlyjs
+
+from edgerig.pages.escaping import text
 
 if TYPE_CHECKING:
     from edgerig.experiments.document import Chart, Document, Series
@@ -76,11 +77,11 @@ def _card(heading: str, title: str) -> dict[str, Any]:
 
 
 def _figure(chart: "Chart") -> dict[str, Any]:
-    x: dict[str, Any] = {"title": {"text": _text(chart.x_title)}}
-    y: dict[str, Any] = {"title": {"text": _text(chart.y_title)}, "tickformat": chart.y_format}
+    x: dict[str, Any] = {"title": {"text": text(chart.x_title)}}
+    y: dict[str, Any] = {"title": {"text": text(chart.y_title)}, "tickformat": chart.y_format}
     if chart.log_y:
         y |= {"type": "log", "dtick": 1}
-    if names := [_text(name) for name in chart.y_names]:
+    if names := [text(name) for name in chart.y_names]:
         places = list(range(len(names)))
         y |= {"tickvals": places, "ticktext": names, "range": [len(names) - 0.4, -0.6]}
     layout = {"xaxis": x, "yaxis": y, "height": 400, "colorway": qualitative.D3}
@@ -88,12 +89,7 @@ def _figure(chart: "Chart") -> dict[str, Any]:
 
 
 def _trace(series: "Series") -> dict[str, Any]:
-    trace = {"name": _text(series.name), "x": list(series.x), "y": list(series.y)}
+    trace = {"name": text(series.name), "x": list(series.x), "y": list(series.y)}
     margins = {"error_x": series.x_margins, "error_y": series.y_margins}
     bars = {key: {"array": each, "thickness": 1} for key, each in margins.items() if each}
     return trace | bars | _STYLES[series.style]
-
-
-def _text(text: str) -> str:
-    """Plotly reads some HTML in labels, links included."""
-    return escape(text, quote=False)

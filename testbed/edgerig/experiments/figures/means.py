@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from numpy.typing import NDArray
 
 from edgerig.analysis.metrics.catalogue import Metric
-from edgerig.experiments.figures import paper
+from edgerig.experiments.figures import gaps, paper
 from edgerig.experiments.figures.labels import METHOD_KEYS, Labels, distinct
 from edgerig.experiments.figures.paper import PaperFigure
 from edgerig.experiments.figures.runs import Point, Runs
@@ -112,9 +112,7 @@ def _band(
     colour: str,
 ) -> None:
     axes.fill_between(places, means - margins, means + margins, color=colour, alpha=0.15, lw=0)
-    # A band needs two neighbours with an interval.
-    gaps = np.pad(np.isnan(margins), 1, constant_values=True)
-    if (alone := ~gaps[1:-1] & gaps[:-2] & gaps[2:]).any():
+    if (alone := gaps.alone(margins)).any():
         at = np.asarray(places)[alone]
         axes.errorbar(at, means[alone], margins[alone], fmt="none", ecolor=colour, capsize=2)
 

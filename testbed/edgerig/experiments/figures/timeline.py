@@ -13,7 +13,7 @@ from matplotlib.axes import Axes
 from edgerig.analysis.faults.spans import Interval, fault_spans, merged
 from edgerig.analysis.metrics.catalogue import METRICS, Metric, metric_named
 from edgerig.analysis.metrics.totals import RunTotals
-from edgerig.experiments.figures import paper
+from edgerig.experiments.figures import gaps, paper
 from edgerig.experiments.figures.labels import Labels, distinct
 from edgerig.experiments.figures.paper import PaperFigure
 from edgerig.experiments.figures.recordings import Method, notes_on
@@ -112,8 +112,7 @@ def _table(method: Method, least_bin_s: float) -> pd.DataFrame:
 
 def _marks(values: Any, offset: float) -> list[int]:
     """A few markers to tell lines apart, and one on each point that has no neighbour."""
-    gaps = np.pad(np.isnan(values), 1, constant_values=True)
-    marked = ~gaps[1:-1] & gaps[:-2] & gaps[2:]
+    marked = gaps.alone(values)
     every = math.ceil(len(values) / 6)
     marked[int(offset * every) :: every] = True
     return [int(index) for index in np.flatnonzero(marked)]

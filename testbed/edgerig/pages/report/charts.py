@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from html import escape
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from edgerig.experiments.figures.gaps import alone
+from edgerig.pages.escaping import text as text
 from edgerig.pages.report.bins import Bins, Floats
 from edgerig.pages.report.fault_marks import mark_faults
 
@@ -41,11 +42,6 @@ class View:
     figures: Mapping[str, Figure] = field(default_factory=dict)  # to choose from, by label
     table: Table | None = None
     sentences: Sequence[str] = ()
-
-
-def text(value: object) -> str:
-    """Plotly reads some HTML in labels, links included."""
-    return escape(str(value), quote=False)
 
 
 def numbers(values: ArrayLike, digits: int = 6) -> list[float | None]:
@@ -89,14 +85,11 @@ def frame_axis(bins: Bins) -> dict[str, Any]:
 
 
 def line(bins: Bins, name: str, values: Floats, colour: str, dash: str = "solid") -> Trace:
-    # A point with a gap on each side has no line to show it.
-    gaps = np.pad(np.isnan(values), 1, constant_values=True)
-    alone = ~gaps[1:-1] & gaps[:-2] & gaps[2:]
     return {
         "name": text(name),
         "x": bins.centres.tolist(),
         "y": numbers(values),
-        "mode": "lines+markers" if alone.any() else "lines",
+        "mode": "lines+markers" if alone(values).any() else "lines",
         "marker": {"size": 4},
         "line": {"color": colour, "dash": dash, "width": 1.6},
     }

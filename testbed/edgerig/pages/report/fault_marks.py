@@ -1,10 +1,10 @@
 """Faults' spans on a chart over frames: a numbered bar above it, and a line at each edge."""
 
 from collections.abc import Iterator, Sequence
-from html import escape
 from typing import Any
 
 from edgerig.analysis.faults.spans import FaultSpan
+from edgerig.pages.escaping import text
 from edgerig.pages.report.bins import Bins
 
 Shape = dict[str, Any]
@@ -42,7 +42,7 @@ def mark_faults(bins: Bins, layout: dict[str, Any], rows: Sequence[str] = ()) ->
             box
             | {"y0": y1 - 0.88 * lane, "y1": y1, "fillcolor": _FILL}
             | {"line": {"color": _EDGE, "width": 1}}
-            | {"name": escape(f"{number}. {span.label}", quote=False)}
+            | {"name": text(f"{number}. {span.label}")}
             | {"label": {"text": str(number), "font": {"size": 10}}}
         )
         dotted = {"color": _EDGE, "width": 1, "dash": "3px,3px"}
