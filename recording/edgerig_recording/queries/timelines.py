@@ -23,7 +23,6 @@ AIRTIME = Series("frames", ("AVG(airtime)", "AVG(control_airtime)", "NULLIF(COUN
 GRANTED_AIRTIME = Series("grants", ("TOTAL(airtime)",))
 FORECASTS = Series("forecasts", ("AVG(tasks)", "AVG(urgent_tasks)"), frame="for_frame")
 GRANTS = Series("grants", ("100 * AVG(offload)", "100 * AVG(airtime)"), "device")
-OFFLOADED = Series("tasks", (f"100 * AVG(CASE WHEN {DONE} THEN outcome != 'local' END)",), "device")
 STATES = Series("states", ("1e3 * AVG(budget_j)", "AVG(backlog_tasks)"), "device")
 INPUTS = Series("inputs", ("AVG(rssi_dbm)", "1e3 * AVG(income_j)"), "device")
 HEALTH = Series("health", ("AVG(temperature_c)", "100 * AVG(cpu_share)"), "device")
@@ -38,6 +37,8 @@ SERVICE = Series(
     ),
     frame="arrived",
 )
+_BY_WORKERS = f"100 * AVG(CASE WHEN {DONE} THEN outcome != 'local' END)"
+OFFLOADED = Series("tasks", (_SETTLED.format(_BY_WORKERS),), "device")
 PROBABILITIES = Series("worker_frames", ("AVG(probability)",), "worker")
 WORKER_LOAD = Series(
     "worker_frames JOIN (SELECT DISTINCT worker, boot, cores FROM workers) USING (worker, boot)",

@@ -215,8 +215,8 @@ class Comparison:
             least, most = min(ungranted), max(ungranted)
             times = f"{least:,} to " * (least < most) + f"{most:,}"
             yield (
-                f"Times that a device had no grant and stayed local, for each method that was "
-                f"never late: {times}. The metrics include those frames."
+                f"Under each method that was never late, a device missed its grant {times} "
+                f"time{'s' * (most > 1)} and stayed local. The metrics include those frames."
             )
 
     def _all_runs(self) -> list[Row]:

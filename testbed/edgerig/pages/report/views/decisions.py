@@ -35,7 +35,7 @@ def offloading(bins: Bins, devices: Sequence[str]) -> View:
     figures["Airtime"] = charts.heatmap(bins, devices, airtime, unit, colorscale=scale, **limits)
     caption = (
         "Tasks: the share of a device's finished tasks that workers ran. Decision: whether it was "
-        "told to send any. A grey cell has no finished task, or no grant."
+        "told to send any. A grey cell has no grant, or too few tasks that have ended."
     )
     return View(*about, caption + bins.note, figures)
 
