@@ -213,6 +213,7 @@ def test_an_interruption_finishes_the_frame_and_stops_the_fleet():
     for name in "ab":
         rig.report(name, log(1))
     assert (rig.exited, len(rig.all(Stop)), len(rig.rows(FrameRow))) == (True, 2, 1)
+    assert ("a", "late_report") not in rig.faults()
 
 
 class Greedy:

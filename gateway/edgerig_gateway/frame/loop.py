@@ -206,7 +206,8 @@ class FrameLoop:
 
     def _reported(self, now_us: int, name: str, report: Report) -> Actions:
         frame, collecting = self._buffer.frame, self.phase is Phase.COLLECTING
-        open_frame = frame if collecting else frame + 1
+        # After an interruption, devices report as usual for the frame that closes the run.
+        open_frame = frame if collecting or self.phase is Phase.CLOSING else frame + 1
         before = self._buffer.count
         actions, heard_frame = self.sessions.report(now_us, name, report, open_frame)
         self._decisions.note(self._buffer.since(before))
