@@ -99,3 +99,15 @@ def test_a_cost_is_claimed_only_where_fishers_test_agrees(calm, during, exposed)
     text = story(FaultCost(span, periods, (), periods, period(*exposed), extra, ()), frame_s=1)
     clear = fisher_exact([(missed, due - missed) for due, missed in (calm, exposed)]).pvalue < 0.05
     assert ("cost about" in text, "no clear rise" in text) == (clear, not clear)
+
+
+def test_an_early_reboot_has_a_cost_although_few_tasks_came_before_it():
+    before, during, after = (
+        Period(2, 2, 0, 1, 5),
+        Period(12, 12, 12, 0, None),
+        Period(30, 30, 0, 1, 5),
+    )
+    periods, exposed = Periods(before, during, after), Period(24, 24, 16, 1 / 3, 5)
+    span = FaultSpan("reboot", "dev-05 rebooted", 3, 7, ended=True, staged=True)
+    text = story(FaultCost(span, periods, (), periods, exposed, 16, ()), frame_s=1)
+    assert text.endswith("It cost about 16 missed deadlines.")

@@ -53,17 +53,27 @@ def _sentences(cost: FaultCost, frame_s: float, live: bool) -> Iterator[str]:
             yield f"{figures.during.missed:,} of those tasks missed, with no calm time to compare."
         else:
             yield "Its cost is not known."
-    elif (extra := round(cost.extra_missed)) > _by_chance(cost.exposed, figures.calm):
+    elif (extra := round(cost.extra_missed)) > 0 and _is_clear(cost.exposed, figures):
         yield f"{subject} cost about {extra:,} missed deadline{'s' * (extra > 1)}."
     else:
         yield f"{subject} brought no clear rise in missed deadlines."
 
 
-def _by_chance(exposed: Period, calm: Period) -> float:
-    """Two standard errors of the extra misses, if every task missed by the same chance."""
+def _is_clear(exposed: Period, figures: Periods) -> bool:
+    """An early fault has too few tasks before it to tell, so those after it count too."""
+    calm, before, after = figures.calm, figures.before, figures.after
+    return _beyond_chance(exposed, calm.due, calm.missed) or (
+        before.due < exposed.due
+        and _beyond_chance(exposed, before.due + after.due, before.missed + after.missed)
+    )
+
+
+def _beyond_chance(exposed: Period, calm_due: int, calm_missed: int) -> bool:
+    """By two standard errors of the extra misses, if every task missed by the same chance."""
     tasks = exposed.due
-    rate = (exposed.missed + calm.missed) / (tasks + calm.due)
-    return 2 * math.sqrt(tasks * rate * (1 - rate) * (1 + tasks / calm.due))
+    extra = round(exposed.missed - tasks * calm_missed / calm_due)
+    rate = (exposed.missed + calm_missed) / (tasks + calm_due)
+    return extra > 2 * math.sqrt(tasks * rate * (1 - rate) * (1 + tasks / calm_due))
 
 
 def _course(

@@ -7,4 +7,4 @@ from numpy.typing import NDArray
 def alone(values: NDArray[np.float64]) -> NDArray[np.bool_]:
     """Where a value has a gap on each side, so that no line or band would show it."""
     gaps = np.pad(np.isnan(values), 1, constant_values=True)
-    return ~gaps[1:-1] & gaps[:-2] & gaps[2:]
+    return np.asarray(~gaps[1:-1] & gaps[:-2] & gaps[2:])

@@ -20,7 +20,7 @@ def offloading(bins: Bins, devices: Sequence[str]) -> View:
     shares, airtime = bins.maps(timelines.GRANTS, devices)
     if np.isnan(shares).all():
         return View(*about, _UNDECIDED)
-    scale = [[0, _LOCAL], [1, BLUE]]
+    scale = [[0, _LOCAL], [0.4, SKY], [1, BLUE]]  # with no grey between, which means no value
     percent = {"colorscale": scale, "zmin": 0, "zmax": 100}
     figures = {}
     (offloaded,) = bins.maps(timelines.OFFLOADED, devices)
