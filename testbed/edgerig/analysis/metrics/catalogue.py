@@ -11,7 +11,17 @@ from typing import Any, Literal
 from edgerig.analysis.metrics import units
 from edgerig.analysis.metrics.devices import fairness, ratio
 from edgerig.analysis.metrics.totals import RunTotals
-from edgerig.analysis.metrics.units import COUNT, FINE_MS, INDEX, JOULES, KBPS, MS, PERCENT, Unit
+from edgerig.analysis.metrics.units import (
+    COUNT,
+    FINE_MS,
+    INDEX,
+    JOULES,
+    KBPS,
+    MS,
+    PERCENT,
+    POINTS,
+    Unit,
+)
 from edgerig.scenario.keys import nearest
 from edgerig_protocol.errors import InputError
 from edgerig_recording.queries.space import handover_count
@@ -367,7 +377,7 @@ BOUND = Metric(
 GAP = Metric(
     "deadline_met_gap",
     "Gap to the bound",
-    PERCENT,
+    POINTS,
     "`deadline_met_bound` − `deadline_met_ratio`. The best schedule's gap may be above 0 too.",
     "lower",
 )

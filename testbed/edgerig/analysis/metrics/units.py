@@ -27,6 +27,7 @@ class Unit(NamedTuple):
 COUNT = Unit("count")
 INDEX = Unit("0 to 1", decimals=3)
 PERCENT = Unit("0 to 1", "%", 100, 1)
+POINTS = Unit("0 to 1", "points", 100, 1)  # a difference between two percentages
 WHOLE_PERCENT = Unit("0 to 1", "%", 100)
 TASKS = Unit("task", "tasks", decimals=2)
 KBITS = Unit("bit", "kbit", 1e-3, 1)
