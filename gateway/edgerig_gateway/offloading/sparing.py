@@ -40,30 +40,55 @@ def spare_energy(seen: Observation, kept: Floats, sent: Floats) -> tuple[Floats,
     workers = [each for each in seen.workers if each.place == "fog"] or seen.workers
     if not workers:
         return kept, sent
-    return _moved(kept, sent, _sending(seen, workers))
+    kinds, frame_s = seen.by_kind, seen.frame_s
+    channel, channel_s = np.empty(len(kept), np.int64), np.empty(len(seen.channels))
+    for place, (_, airtime, members) in enumerate(seen.channels):
+        channel[members], channel_s[place] = place, airtime * frame_s
+    costs = kinds.task_local_j, kinds.task_local_s, kinds.task_air_s, kinds.task_fog_s
+    sending = _sending(
+        np.array((*costs, kinds.task_deadline_s, kinds.queue_deadline_s)),
+        np.array((seen.capacity_j, seen.radio_w, seen.idle_s)),
+        np.array(_at_workers(workers, frame_s)),
+        channel,
+        channel_s,
+        float(seen.fog_room_s),
+        float(frame_s),
+    )
+    return _moved(kept, sent, sending)
 
 
 def compile_sparing() -> None:
     """So that the first frame does not wait for the compiler."""
-    _moved(np.zeros((1, 1)), np.zeros((1, 1)), np.zeros((1, 1), _SENDING))
+    tables = np.ones((6, 1, 1)), np.ones((3, 1)), np.ones((2, 1))
+    sending = _sending(*tables, np.zeros(1, np.int64), np.ones(1), 1.0, 1.0)
+    _moved(np.ones((1, 1)), np.ones((1, 1)), sending)
 
 
-def _sending(seen: Observation, workers: Sequence[WorkerLoad]) -> NDArray[Any]:
-    kinds, frame_s, air_s = seen.by_kind, seen.frame_s, seen.by_kind.task_air_s
-    away_s, worker_share = _at_workers(workers, frame_s)
-    # A task must be back sooner than its device would finish it, or else have ample time: to miss
-    # one grant, and then to take twice as long as is expected.
-    left_s = np.minimum(kinds.task_deadline_s, kinds.queue_deadline_s - seen.idle_s[:, None])
-    safe = air_s + away_s <= np.maximum(kinds.task_local_s, (left_s - frame_s) / 2)
-    local_j = np.minimum(kinds.task_local_j, seen.capacity_j[:, None])  # the rest is on debt
-    sending = np.empty(air_s.shape, _SENDING)
-    sending["saved_j"] = safe * local_j - np.where(safe, air_s, 0.0) * seen.radio_w[:, None]
-    room_share = kinds.task_fog_s / min(seen.fog_room_s + _TINY, 1 / _TINY)
-    sending["fog_share"] = np.maximum(worker_share, room_share)
-    channel_s = np.empty(len(air_s))
-    for place, (_, airtime, members) in enumerate(seen.channels):
-        sending["channel"][members], channel_s[members] = place, airtime * frame_s + _TINY
-    sending["air_share"] = air_s / channel_s[:, None]
+@compiled
+def _sending(
+    by_cell: Floats,
+    by_device: Floats,
+    by_kind: Floats,
+    channel: NDArray[np.int64],
+    channel_s: Floats,
+    room_s: float,
+    frame_s: float,
+) -> NDArray[Any]:
+    sending = np.empty(by_cell.shape[1:], _SENDING)
+    for device in range(sending.shape[0]):
+        capacity_j, radio_w, idle_s = by_device[:, device]
+        for kind in range(sending.shape[1]):
+            local_j, local_s, air_s, fog_s, deadline_s, first_s = by_cell[:, device, kind]
+            (away_s, worker_share), cell = by_kind[:, kind], sending[device, kind]
+            # A task must be back sooner than its device would finish it, or else have ample time:
+            # to miss one grant, and then to take twice as long as is expected.
+            left_s = min(deadline_s, first_s - idle_s)
+            safe = air_s + away_s <= max(local_s, (left_s - frame_s) / 2)
+            # What a task takes beyond a full store is a debt, and the radio cannot have that.
+            cell.saved_j = min(local_j, capacity_j) - air_s * radio_w if safe else 0.0
+            cell.air_share = air_s / (channel_s[channel[device]] + _TINY)
+            cell.fog_share = max(worker_share, fog_s / min(room_s + _TINY, 1 / _TINY))
+            cell.channel = channel[device]
     return sending
 
 

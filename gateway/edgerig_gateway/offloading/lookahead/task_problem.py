@@ -1,11 +1,13 @@
 """One frame counted in tasks, with what the recent past says of the frames after it."""
 
+import math
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from edgerig_gateway.offloading.compiled import compiled
 from edgerig_gateway.offloading.contract import WEIGHT_POWER, Floats, Observation
 from edgerig_gateway.offloading.lookahead.blocking import FogChances, held_up_worth
 
@@ -69,45 +71,24 @@ class TaskProblems:
 
     def next(self, seen: Observation) -> TaskProblem:
         kinds, frame_s = seen.by_kind, seen.frame_s
-        idle_s = seen.idle_s[:, None]
-        demands = np.empty(kinds.present.shape, DEMAND)
-        demands["tasks"] = kinds.queue_tasks + kinds.expected_tasks
-        demands["expected_tasks"] = kinds.expected_tasks
-        demands["patient_tasks"] = _patient_tasks(seen)
-        demands["later_tasks"] = kinds.later_tasks
-        worth = demands["worth"] = (seen.weight[:, None] * kinds.weight) ** self._weight_power
-        # A mean task arrives half a frame before the frame's end. If it must wait for the next
-        # frame's start, that is a whole frame more.
-        demands["slack_frames"] = np.maximum(
-            kinds.task_deadline_s / frame_s - 0.5 - (idle_s > 0), 0
+        tasks = kinds.present, kinds.queue_tasks, kinds.expected_tasks, kinds.later_tasks
+        costs = kinds.task_local_j, kinds.task_local_s, kinds.task_air_s, kinds.task_fog_s
+        stores = seen.energy_j, seen.capacity_j, seen.radio_w, seen.control_s
+        demands, devices = _counted(
+            np.array((*tasks, *costs, kinds.task_deadline_s, kinds.queue_deadline_s), np.float64),
+            np.array((*stores, seen.cores, seen.idle_s, seen.busy_s), np.float64),
+            float(frame_s),
         )
-        control_j = seen.control_s * seen.radio_w
-        capacity_j = np.maximum(seen.capacity_j - control_j, 0)
-        # A full store pays for any task, on debt.
-        demands["local_j"] = np.minimum(kinds.task_local_j, capacity_j[:, None])
-        in_time = kinds.present & (idle_s + kinds.task_local_s <= kinds.task_deadline_s)
-        demands["local_s"] = np.where(in_time, kinds.task_local_s, np.inf)
+        worth = demands["worth"] = (seen.weight[:, None] * kinds.weight) ** self._weight_power
+        in_time = demands["local_s"] < math.inf
         demands["local_worth"] = worth - held_up_worth(seen, worth * in_time)
         demands["send_worth"] = worth * self._chances.next(seen)
-        air_s = demands["air_s"] = np.where(kinds.present, kinds.task_air_s, np.inf)
-        # The radio takes no debt, so a body must be paid for before its deadline.
-        paid_s = np.maximum(seen.capacity_j, seen.energy_j) / np.maximum(seen.radio_w, 1e-30)
-        too_dear = np.isfinite(air_s) & (air_s > paid_s[:, None] * (demands["slack_frames"] + 1))
-        demands["fog_s"] = np.where(too_dear, np.inf, kinds.task_fog_s)
-
-        devices = np.empty(len(seen.devices), DEVICE)
-        devices["control_j"] = control_j
-        devices["energy_j"] = np.maximum(seen.energy_j - control_j, 0)
-        devices["capacity_j"] = capacity_j
-        devices["core_s"] = seen.cores * (frame_s - seen.idle_s)
-        devices["busy_s"] = seen.busy_s
-        devices["radio_w"] = seen.radio_w
         for place, channel in enumerate(seen.channels):
             devices["channel"][channel.members] = place
         airtime_s = np.array([channel.airtime * frame_s for channel in seen.channels])
 
         income_j = np.where(np.isnan(seen.income_j), seen.energy_j, seen.income_j)
-        self._remember((seen.devices, seen.kinds), seen.fog_room_s, income_j, 1 / air_s)
+        self._remember((seen.devices, seen.kinds), seen.fog_room_s, income_j, 1 / demands["air_s"])
         return TaskProblem(demands, devices, airtime_s, self._fog_s, self._income_j, self._send_hz)
 
     def _remember(
@@ -141,19 +122,49 @@ class TaskProblems:
         self._names, self._income_j, self._send_hz = names, incomes_j, rates_hz
 
 
-def _patient_tasks(seen: Observation) -> Floats:
-    """A report has only a queue's first deadline. The others are taken to be evenly spread."""
-    kinds, last_s = seen.by_kind, seen.by_kind.task_deadline_s
-    next_s = seen.idle_s[:, None] + (1 + _TURN_FRAMES) * seen.frame_s
-    spread_s = np.maximum(last_s - kinds.queue_deadline_s, 1e-9)
-    queued = kinds.queue_tasks * ((last_s - next_s) / spread_s).clip(0, 1)
-    coming = kinds.expected_tasks * (1 + (last_s - next_s) / seen.frame_s).clip(0, 1)
-    return np.asarray(queued + coming)
+@compiled
+def _counted(by_cell: Floats, by_device: Floats, frame_s: float) -> tuple[Demands, Devices]:
+    """Every field but the worths and the channel."""
+    demands, devices = np.empty(by_cell.shape[1:], DEMAND), np.empty(by_cell.shape[1], DEVICE)
+    for device in range(len(devices)):
+        energy_j, capacity_j, radio_w, control_s, cores, idle_s, busy_s = by_device[:, device]
+        board = devices[device]
+        board.control_j, board.radio_w = control_s * radio_w, radio_w
+        board.energy_j = max(energy_j - board.control_j, 0.0)
+        board.capacity_j = max(capacity_j - board.control_j, 0.0)
+        board.core_s, board.busy_s = cores * (frame_s - idle_s), busy_s
+        paid_s = max(capacity_j, energy_j) / max(radio_w, 1e-30)
+        for kind in range(demands.shape[1]):
+            demand, cell = demands[device, kind], by_cell[:, device, kind]
+            present, queued, expected, later = cell[:4]
+            local_j, local_s, air_s, fog_s, deadline_s, first_s = cell[4:]
+            demand.tasks, demand.expected_tasks = queued + expected, expected
+            demand.later_tasks = later
+            # A report has only a queue's first deadline. The others are taken to be evenly spread.
+            spare_s = deadline_s - (idle_s + (1 + _TURN_FRAMES) * frame_s)
+            demand.patient_tasks = queued * _share(spare_s / max(deadline_s - first_s, 1e-9))
+            demand.patient_tasks += expected * _share(1 + spare_s / frame_s)
+            # A mean task arrives half a frame before the frame's end. If it must wait for the next
+            # frame's start, that is a whole frame more.
+            demand.slack_frames = max(deadline_s / frame_s - 0.5 - (idle_s > 0), 0.0)
+            demand.local_j = min(local_j, board.capacity_j)  # a full store pays for any, on debt
+            demand.local_s = local_s if present and idle_s + local_s <= deadline_s else math.inf
+            demand.air_s = air_s if present else math.inf
+            # The radio takes no debt, so a body must be paid for before its deadline.
+            too_dear = paid_s * (demand.slack_frames + 1) < demand.air_s < math.inf
+            demand.fog_s = math.inf if too_dear else fog_s
+    return demands, devices
+
+
+@compiled
+def _share(value: float) -> float:
+    return min(max(value, 0.0), 1.0)
 
 
 def smallest_problem() -> TaskProblem:
-    """One device with one task, of which every cost is 1."""
-    devices = np.ones(1, DEVICE)
+    """One device with one task. Making it compiles what `TaskProblems` needs."""
+    demands, devices = _counted(np.ones((10, 1, 1)), np.ones((7, 1)), 1.0)
+    demands[:], devices[:] = 1, 1
     devices["channel"] = 0
     past = np.ones(1), np.ones((1, 1)), np.ones((1, 1, 1))
-    return TaskProblem(np.ones((1, 1), DEMAND), devices, np.ones(1), *past)
+    return TaskProblem(demands, devices, np.ones(1), *past)
