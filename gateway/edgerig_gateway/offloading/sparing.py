@@ -74,10 +74,11 @@ def _sending(
     room_s: float,
     frame_s: float,
 ) -> NDArray[Any]:
-    sending = np.empty(by_cell.shape[1:], _SENDING)
-    for device in range(sending.shape[0]):
+    devices, kinds = by_cell.shape[1], by_cell.shape[2]
+    sending = np.empty((devices, kinds), _SENDING)
+    for device in range(devices):
         capacity_j, radio_w, idle_s = by_device[:, device]
-        for kind in range(sending.shape[1]):
+        for kind in range(kinds):
             local_j, local_s, air_s, fog_s, deadline_s, first_s = by_cell[:, device, kind]
             (away_s, worker_share), cell = by_kind[:, kind], sending[device, kind]
             # A task must be back sooner than its device would finish it, or else have ample time:

@@ -125,8 +125,9 @@ class TaskProblems:
 @compiled
 def _counted(by_cell: Floats, by_device: Floats, frame_s: float) -> tuple[Demands, Devices]:
     """Every field but the worths and the channel."""
-    demands, devices = np.empty(by_cell.shape[1:], DEMAND), np.empty(by_cell.shape[1], DEVICE)
-    for device in range(len(devices)):
+    count, kinds = by_cell.shape[1], by_cell.shape[2]
+    demands, devices = np.empty((count, kinds), DEMAND), np.empty(count, DEVICE)
+    for device in range(count):
         energy_j, capacity_j, radio_w, control_s, cores, idle_s, busy_s = by_device[:, device]
         board = devices[device]
         board.control_j, board.radio_w = control_s * radio_w, radio_w
@@ -134,7 +135,7 @@ def _counted(by_cell: Floats, by_device: Floats, frame_s: float) -> tuple[Demand
         board.capacity_j = max(capacity_j - board.control_j, 0.0)
         board.core_s, board.busy_s = cores * (frame_s - idle_s), busy_s
         paid_s = max(capacity_j, energy_j) / max(radio_w, 1e-30)
-        for kind in range(demands.shape[1]):
+        for kind in range(kinds):
             demand, cell = demands[device, kind], by_cell[:, device, kind]
             present, queued, expected, later = cell[:4]
             local_j, local_s, air_s, fog_s, deadline_s, first_s = cell[4:]
