@@ -122,10 +122,12 @@ def test_a_what_if_of_a_wall_clock_run_predicts_it_and_another_policy(spawn, tmp
     runs = [
         spawn("run", *size, "--policy", name, "--out", f"{name}.db") for name in ("irao", "random")
     ]
-    for ran, tolerance in zip(map(summary_of, runs), (0.05, 0.1), strict=True):
+    # irao follows measured times, so a few tasks change sides, and each is 2 % of its energy.
+    tolerances = {"delivered_bps": 0.05, "energy_j": 0.2}, {"delivered_bps": 0.1, "energy_j": 0.1}
+    for ran, by_name in zip(map(summary_of, runs), tolerances, strict=True):
         out = tmp_path / f"as-{ran['policy']}.db"
         asked = edgerig.replay(tmp_path / "irao.db", policy=ran["policy"], out=out).summary
-        for name in ("delivered_bps", "energy_j"):
+        for name, tolerance in by_name.items():
             assert asked[name] == pytest.approx(ran[name], rel=tolerance)
 
 
