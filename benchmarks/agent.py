@@ -17,6 +17,7 @@ import psutil
 
 sys.path.append(str(Path(__file__).resolve().parents[1] / "tests/support"))
 
+from deploying import install
 from fake_board import fake_board
 from loopback_lab import EDGERIG, Processes, make_lab
 
@@ -28,7 +29,7 @@ FIVE_MOTES = Path(__file__).resolve().parents[2] / "shared/data/intel/five_motes
 
 def measure(folder):
     board = fake_board(folder / "pi", power_w=3.0)
-    tables = f"[install]\nprefix = '{folder}/root'\nsystem = false\n"
+    tables = install(folder)
     tables += f"[[device]]\nname = 'pi'\nhost = 'local'\nroot = '{board.root}'\n"
     scenario = f"devices = 1\nframes = {FRAMES + 5}\ntasks.repeat = 1\npolicy = 'random'\n"
     scenario += f"workload.data = '{FIVE_MOTES}'\n" * FIVE_MOTES.exists()
