@@ -11,10 +11,12 @@ with a single environment. That is elapsed time, so it needs idle cores. `--envs
 
 import argparse
 import json
+import os
 import sys
 import time
 import warnings
 from contextlib import closing
+from itertools import cycle
 
 import gymnasium
 import psutil
@@ -63,14 +65,21 @@ def across_cores(envs, episodes, rounds):
         single_s, vector_s = (play(each, episodes, time.perf_counter) for each in (single, vector))
         return single_s, vector_s / envs
 
+    least = LEAST_FOR_EACH_CORE * envs
+
+    def show(label):
+        seconds = [one_round(episodes) for _ in range(rounds)]
+        return show_rates(label, episodes * FRAMES, seconds, f"; at least {least}")
+
+    print(f"{'Steps for each elapsed second':34}{'single':>9}{'vector':>9}{'ratio':>7}")
     with closing(vector):
         one_round(1)
-        seconds = [one_round(episodes) for _ in range(rounds)]
-    print(f"{'Steps for each elapsed second':34}{'single':>9}{'vector':>9}{'ratio':>7}")
-    least = LEAST_FOR_EACH_CORE * envs
-    return (
-        show_rates(f"{envs} processes", episodes * FRAMES, seconds, f"; at least {least}") >= least
-    )
+        ratio = show(f"{envs} processes")
+        if sys.platform == "linux":
+            for core, process in zip(cycle(os.sched_getaffinity(0)), vector.processes):
+                os.sched_setaffinity(process.pid, {core})
+            show("the same, each kept on one core")
+    return ratio >= least
 
 
 def main():
