@@ -1,6 +1,5 @@
 """Runs state machines on a clock that jumps from event to event. Messages pass as objects."""
 
-from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from heapq import heappop, heappush
 
@@ -29,7 +28,7 @@ class VirtualDriver:
         self._now_us = 0
         # Whole fleets act at the same instants, so the heap holds each time once.
         self._times_us: list[int] = []
-        self._events = defaultdict[int, list[Delivery]](list)  # by time
+        self._events: dict[int, list[Delivery]] = {}  # by time
         self._rest: Iterator[Delivery] | None = None  # of the events at the time of a pause
         self._machines: dict[Peer | None, Machine] = {}
         self._interruptions = 0
@@ -50,50 +49,45 @@ class VirtualDriver:
 
     def deliver_in(self, delay_us: int, peer: Peer | None, event: Event) -> None:
         at_us = self._now_us + delay_us
-        if not (due := self._events[at_us]):
+        if at_us in self._events:
+            self._events[at_us].append((peer, event))
+        else:
+            self._events[at_us] = [(peer, event)]
             heappush(self._times_us, at_us)
-        due.append((peer, event))
 
     def run(self, pause: Callable[[], object] | None = None) -> None:
         """Run until the gateway has exited, nothing is left to happen, or `pause` is true.
 
         Only an event at the gateway can lead to a pause.
         """
-        times_us, by_time, machines = self._times_us, self._events, self._machines
+        times_us, machines, deliver_in = self._times_us, self._machines, self.deliver_in
         if None not in machines or (pause and pause()):
             return
         while times_us:
             self._now_us = now_us = times_us[0]
             if self._interruptions:
                 self._interruptions -= 1
-                self.deliver_in(0, None, Interrupted())
-            events, self._rest = self._rest or iter(by_time[now_us]), None
-            is_connected = not (self.outages_us and self._is_in_outage())
+                deliver_in(0, None, Interrupted())
+            events, self._rest = self._rest or iter(self._events[now_us]), None
             for peer, event in events:  # those that are added meanwhile too
                 if (machine := machines.get(peer)) is None:
                     continue
                 for action in machine.handle(now_us, event):
-                    delivery: Delivery
                     if type(action) is Send:
-                        if not (is_connected and (far_end := peer or action.to)):
-                            continue
-                        at_us = now_us + LATENCY_US
-                        delivery = action.to, Received(far_end, action.message)
+                        far_end = peer or action.to
+                        if far_end and not (self.outages_us and self._is_in_outage()):
+                            deliver_in(LATENCY_US, action.to, Received(far_end, action.message))
                     elif type(action) is SetTimer:
-                        at_us = action.at_us if action.at_us > now_us else now_us
-                        delivery = peer, action.timer
+                        delay_us = action.at_us - now_us
+                        deliver_in(delay_us if delay_us > 0 else 0, peer, action.timer)
                     elif type(action) is Job:
-                        at_us, delivery = now_us + action.modelled_us, (peer, run_job(action))
+                        deliver_in(action.modelled_us, peer, run_job(action))
                     else:
                         del machines[peer]
-                        continue
-                    if not (due := by_time[at_us]):
-                        heappush(times_us, at_us)
-                    due.append(delivery)
                 if peer is None and (None not in machines or (pause and pause())):
                     self._rest = events
                     return
-            del by_time[heappop(times_us)]
+            del self._events[heappop(times_us)]
 
     def _is_in_outage(self) -> bool:
         return any(start_us <= self._now_us < end_us for start_us, end_us in self.outages_us)

@@ -56,8 +56,7 @@ class VirtualTestbed(VirtualDriver):
         ]
 
     def handle(self, now_us: int, event: Event) -> list[Action]:
-        actions = self._gateway.handle(now_us, event)
-        return run_commits(actions, self._rows.extend) if actions else []
+        return run_commits(self._gateway.handle(now_us, event), self._rows.extend)
 
     def take_rows(self) -> list[Row]:
         rows, self._rows = self._rows, []
