@@ -13,7 +13,7 @@ import platformdirs
 
 from edgerig_datasets.workload import MoteTrace, Workload
 from edgerig_protocol.errors import InputError
-from edgerig_protocol.outputs import claim, replacing
+from edgerig_protocol.outputs import new_file
 
 log = logging.getLogger(__name__)
 
@@ -71,7 +71,7 @@ def _load(copy: Path) -> Workload:
 def _save(workload: Workload, copy: Path) -> None:
     copy.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # the readings may be private
     motes = workload.motes
-    with claim(copy, force=True), replacing(copy) as draft:
+    with new_file(copy, force=True) as draft:
         np.savez(
             draft,
             motes=[each.mote for each in motes],

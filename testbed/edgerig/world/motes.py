@@ -11,7 +11,6 @@ from edgerig.scenario.members import DeviceKeys
 from edgerig_agent.feed import TraceFeed
 from edgerig_datasets import synthetic
 from edgerig_datasets.workload import DAY_S, MoteTrace, Workload
-from edgerig_datasets.workload_cache import intel_workload
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.messages import MAX_TASKS
 
@@ -49,13 +48,15 @@ def most_within(times_s: np.ndarray, lap_s: float, span_s: float) -> int:
 
 
 def _may_exceed(times_s: np.ndarray, lap_s: float, span_s: float, count: int) -> bool:
-    """False only if `most_within` is `count` at most. This is ten times as quick."""
+    """False only if `most_within` is `count` at most. This needs no search."""
     looped_s = np.append(times_s, times_s[:count] + lap_s)
     return len(times_s) <= count or bool((looped_s[count:] <= times_s + span_s).any())
 
 
 def _workload(scenario: Scenario, listed: Sequence[DeviceKeys]) -> Workload:
     if scenario.workload.data is not None:
+        from edgerig_datasets.workload_cache import intel_workload  # other runs start sooner
+
         return intel_workload(Path(scenario.workload.data).expanduser())
     named = {keys.mote for keys in listed if keys.mote is not None}
     period_s = synthetic.DAYS * DAY_S
