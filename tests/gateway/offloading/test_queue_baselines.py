@@ -13,18 +13,9 @@ BOTH = ["lyapunov", "earliest-deadline"]
 
 
 @pytest.fixture(scope="module")
-def frame(tmp_path_factory):
+def frame(observed):
     """Makes a frame of two devices. Each has 4 tasks waiting, and by default no energy to compute
     them. A task takes 0.1 s of airtime, 1 s of the fog, or 0.1 s and 1 J on its device."""
-    seen = []
-
-    class Spy:
-        def decide(self, observation):
-            seen.append(observation)
-            return [False] * len(observation.devices)
-
-    out = tmp_path_factory.mktemp("frame") / "run.db"
-    edgerig.run(clock="virtual", devices=2, frames=2, policy=Spy(), out=out)
     usual_kind = {"queue_tasks": 4, "expected_tasks": 0, "queue_deadline_s": 2, "task_air_s": 0.1}
     usual_kind |= {"task_fog_s": 1, "task_local_s": 0.1, "task_local_j": 1, "task_deadline_s": 2}
     usual = {"weight": 1, "energy_j": 0, "capacity_j": 10, "radio_w": 0, "busy_s": 0}
@@ -33,8 +24,8 @@ def frame(tmp_path_factory):
         table = {key: np.ones(2) * it for key, it in (usual_kind | (kind or {})).items()}
         members = np.array_split(np.arange(2), len(airtime))
         return replace(
-            seen[-1],
-            by_kind=seen[-1].by_kind._replace(**{key: it[:, None] for key, it in table.items()}),
+            observed,
+            by_kind=observed.by_kind._replace(**{key: it[:, None] for key, it in table.items()}),
             channels=tuple(map(SharedChannel, (1, 6), airtime, members)),
             fog_room_s=room_s,
             workers=(),

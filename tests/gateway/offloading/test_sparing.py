@@ -45,25 +45,16 @@ def test_a_task_that_is_cheaper_to_compute_stays_on_its_device(policy, tmp_path)
 
 
 @pytest.fixture(scope="module")
-def sent(tmp_path_factory):
+def sent(observed):
     """What two devices send of 20 tasks each, which take 0.5 s and 1 or 2 J to compute."""
-    seen = []
-
-    class Spy:
-        def decide(self, observation):
-            seen.append(observation)
-            return [False] * len(observation.devices)
-
-    out = tmp_path_factory.mktemp("frame") / "run.db"
-    edgerig.run(clock="virtual", devices=2, frames=2, policy=Spy(), out=out)
 
     def spare(workers, before=0.0, **kind):
         usual = {"task_local_j": [1, 2], "task_local_s": 0.5, "task_air_s": 1e-4, "task_fog_s": 1}
         usual |= {"task_deadline_s": 2, "queue_deadline_s": np.inf}
         table = {key: (np.ones(2) * it)[:, None] for key, it in (usual | kind).items()}
         frame = replace(
-            seen[-1],
-            by_kind=seen[-1].by_kind._replace(**table),
+            observed,
+            by_kind=observed.by_kind._replace(**table),
             channels=(SharedChannel(1, 1.0, np.arange(2)),),
             capacity_j=np.full(2, 100.0),
             fog_room_s=np.inf,
