@@ -34,8 +34,10 @@ _ORDERS = (
 _ONLY_INTEGERS_AND_NAMES = _ARRIVALS, _GRANTS, _PLACEMENTS
 
 
-def workload_digest(reader: Reader) -> str:
-    return _digest(reader, (_INPUTS, _ARRIVALS, _KINDS))
+def workload_digest(reader: Reader) -> str | None:
+    """Of the inputs that reached the gateway. None if none did, since that fits any world."""
+    digest = _digest(reader, (_INPUTS, _ARRIVALS, _KINDS))
+    return None if digest == _digest(reader, ()) else digest
 
 
 def decision_digest(reader: Reader) -> str:

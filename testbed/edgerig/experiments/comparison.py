@@ -88,7 +88,7 @@ class Comparison:
     @property
     def same_inputs(self) -> bool:
         by_sample = zip(*(trials.samples for trials in self.trials.values()), strict=True)
-        return all(map(in_one_world, by_sample))
+        return all(len({run["workload_digest"] for run in runs}) == 1 for runs in by_sample)
 
     @property
     def table(self) -> pd.DataFrame:

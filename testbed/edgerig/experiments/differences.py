@@ -71,7 +71,9 @@ def mean_of(metric: Metric, runs: Sequence[Row]) -> Value:
 
 
 def in_one_world(runs: Sequence[Row]) -> bool:
-    return len({run["workload_digest"] for run in runs}) == 1
+    """The digest covers only what was heard. The count of tasks includes the unheard ones."""
+    worlds = {(run["workload_digest"], run.get("tasks.created")) for run in runs}
+    return len(worlds) == 1 and runs[0]["workload_digest"] is not None
 
 
 def shown(value: Value | None, metric: Metric, decimals: int, sign: str = "") -> str:

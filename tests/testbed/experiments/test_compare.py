@@ -253,3 +253,30 @@ def test_a_probe_that_differs_between_runs_is_refused(tmp_path):
 def test_a_comparison_too_short_for_any_deadline_says_so():
     found = edgerig.compare(policies=["all-offload", "all-local"], seeds=1, frames=1, jobs=1)
     assert any(note.startswith("No task fell due") for note in found.notes)
+
+
+def test_seeds_in_which_no_device_is_heard_are_not_called_the_same_inputs(tmp_path):
+    deaf = {"devices": 2, "frames": 4, "channel": {"weakest_dbm": -110, "strongest_dbm": -105}}
+    policies = ["all-offload", "all-local"]
+    found = edgerig.compare(deaf, policies=policies, seeds=2, jobs=1, out=tmp_path / "out")
+    assert found.runs["drop_reasons.unheard"].equals(found.runs["tasks.created"])
+    assert found.runs.workload_digest.isna().all()
+    assert found.same_inputs  # within a seed
+    assert not [note for note in found.notes if "inputs" in note]
+
+
+@pytest.mark.parametrize(("arrivals", "one_world"), [("periodic", True), ("poisson", False)])
+def test_seeds_are_one_world_only_if_their_unheard_tasks_agree_too(tmp_path, arrivals, one_world):
+    kind = {"name": "job", "kernel": "work", "size_bytes": 100, "cycles": 1e6, "rate_hz": 20}
+    scenario = {
+        "devices": 2,
+        "frames": 4,
+        "channel": {"link": "shannon", "rssi_trace": str(tmp_path / "rssi.csv")},
+        "device": [{"name": "dev-01", "weight": 1}],
+        "task_kind": [kind | {"devices": "dev-02", "arrivals": arrivals}],
+        "fault": [{"kind": "crash", "target": "dev-02"}],
+    }
+    (tmp_path / "rssi.csv").write_text("device,time_s,duration_s,rssi_dbm\na,0,100,-50\n")
+    found = edgerig.compare(scenario, policies=["all-offload", "all-local"], seeds=3, jobs=1)
+    assert found.runs.workload_digest.nunique() == 1
+    assert any("met the same inputs" in note for note in found.notes) == one_world

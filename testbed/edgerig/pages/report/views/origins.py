@@ -40,7 +40,7 @@ def identity(reader: Reader, summary: Mapping[str, Any], whole: bool) -> View:
     rows = [("Seed", str(summary["seed"]))]
     if whole:
         rows += [
-            ("Workload digest", summary["workload_digest"]),
+            ("Workload digest", summary["workload_digest"] or "none: no device was heard"),
             ("Decision digest", summary["decision_digest"]),
         ]
     rows.append(("Forecast method", file_name(meta["scenario"]["forecast"]["method"])))
