@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from edgerig.analysis.metrics.catalogue import BOUND, GAP, Metric
+from edgerig.analysis.metrics.cautions import unstaged_fault_note
 from edgerig.experiments.bounds import needs_bound, share_bound
 from edgerig.experiments.cells import Outcome, Run, WhatIf
 from edgerig.experiments.comparison import Comparison
@@ -22,6 +23,7 @@ from edgerig.experiments.outputs import PageWriter, new_folder, write_folder
 from edgerig.experiments.processes import job_count, on_cores
 from edgerig.experiments.runner import run_grid, seed_by_seed
 from edgerig.experiments.seeds import Seeds, seed_list
+from edgerig.experiments.setting import fault_note, setting
 from edgerig.scenario.definition import Scenario
 from edgerig.scenario.loading import Source, load_scenario
 from edgerig.scenario.named_files import input_files
@@ -168,9 +170,11 @@ class _OverSeeds:
         self, outcomes: Mapping[str, Sequence[Outcome]], metrics: list[Metric]
     ) -> Comparison:
         trials = {label: Trials([run.metrics for run in runs]) for label, runs in outcomes.items()}
-        title = f"Virtual clock, modelled: {setting(next(iter(trials.values())).samples[0])}"
-        derived = derived_defaults(self._scenario)
-        remarks = [f"Fixed in every run, by default: {described(derived)}."] * bool(derived)
+        scenario, first = self._scenario, next(iter(trials.values())).samples[0]
+        title = f"Virtual clock, modelled: {setting(first, scenario)}"
+        remarks = [*fault_note(scenario), *unstaged_fault_note(self.in_use, scenario.frames)]
+        if derived := derived_defaults(scenario):
+            remarks.append(f"Fixed in every run, by default: {described(derived)}.")
         return Comparison(title, "seeds", self.seeds, trials, metrics, remarks, {"modelled": True})
 
 
@@ -215,10 +219,3 @@ class _OnRecording:
         title = f"What-ifs on {self._path.name}, modelled: {setting(whole)}"
         details = {"modelled": True, "what_if_of": str(self._path)}
         return Comparison(title, "stretches", self._cuts[:-1], trials, metrics, [remark], details)
-
-
-def setting(run: Mapping[str, Any]) -> str:
-    return (
-        f"{run['devices']} devices, {run['frames']} frames of {run['frame_s']:g} s, "
-        f"{run['workload']} workload"
-    )

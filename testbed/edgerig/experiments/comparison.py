@@ -185,7 +185,7 @@ class Comparison:
             chance = "timing and chance" if self.over == "blocks" else "the methods' own chance"
             yield (
                 f"All {count} {self.over} met the same inputs, so the intervals cover {chance}, "
-                "and no other world. What never varied has none."
+                "but not other inputs. A value that was the same every time has no interval."
             )
         for each in self.contrasts:
             if 0 < each.value.samples < count:
@@ -214,8 +214,11 @@ class Comparison:
         if any(ungranted):
             least, most = min(ungranted), max(ungranted)
             times = f"{least:,} to " * (least < most) + f"{most:,}"
+            method = (
+                "method" if len(ungranted) == len(self.trials) else "method that was never late"
+            )
             yield (
-                f"Under each method that was never late, a device missed its grant {times} "
+                f"Over all runs of each {method}, a device missed its grant {times} "
                 f"time{'s' * (most > 1)} and stayed local. The metrics include those frames."
             )
 

@@ -15,7 +15,6 @@ from edgerig.analysis.metrics.cautions import shareable_cautions, unlike_scenari
 from edgerig.analysis.metrics.summary import summarise
 from edgerig.experiments.cells import NO_POLICY, Run, metrics_between
 from edgerig.experiments.checkpoint import Checkpoint, fingerprint
-from edgerig.experiments.comparing import setting
 from edgerig.experiments.comparison import Comparison
 from edgerig.experiments.differences import Trials
 from edgerig.experiments.inputs import Inputs
@@ -23,6 +22,7 @@ from edgerig.experiments.methods import Method
 from edgerig.experiments.metrics import Row
 from edgerig.experiments.outputs import PageWriter, new_folder, write_folder
 from edgerig.experiments.runner import run_grid, serially
+from edgerig.experiments.setting import fault_note, setting
 from edgerig.experiments.turns import Lineup, flaws_of, lineup_of
 from edgerig.running.prepared import prepare
 from edgerig.running.rig_claim import GatewayLink
@@ -129,16 +129,18 @@ class _Turns:
         trials = {method.label: Trials(rows[method.label]) for method in plan.methods}
         first = next(iter(self._counted().values()))["metrics"]
         sources = ", ".join(
-            f"{name} {first[f'sources.{name.lower()}']}" for name in ("RSSI", "income", "energy")
+            f"{name} {first[f'sources.{name.lower()}'] or 'not known'}"
+            for name in ("RSSI", "income", "energy")
         )
         turns = [
             {key: turn.get(key) for key in ("block", "method", "recording", "not_counted")}
             for turn in self._checkpoint.entries.values()
         ]
-        title = f"Live fleet ({sources}): {setting(first)}"
+        scenario = plan.turn(plan.methods[0], 1)
+        title = f"Live fleet ({sources}): {setting(first, scenario, plan.warm_up)}"
         details = {"modelled": False, "warm_up": self._plan.warm_up, "turns": turns}
         comparison = Comparison(title, "blocks", blocks, trials, metrics, details=details)
-        comparison.remarks = list(self._remarks(turns, comparison.same_inputs))
+        comparison.remarks = [*fault_note(scenario), *self._remarks(turns, comparison.same_inputs)]
         return comparison
 
     def _say(self, text: str) -> None:

@@ -118,6 +118,8 @@ class Verdict:
         leads = f"It leads {second.method} by {size}"
         if second.clarity == "clear":
             yield f"{leads}, and that is clear: the interval leaves out 0."
+        elif lead.margin is None and lead.samples > 1:
+            yield f"{leads} every time, but the inputs never changed, so there is no interval."
         elif lead.margin is None:
             yield f"{leads}, but with no interval that may be chance."
         else:

@@ -221,6 +221,7 @@ def test_a_lab_that_is_interrupted_and_resumed_ranks_as_the_virtual_clock(
     said = f"{page.inner_text('h1')}. {page.inner_text('#subtitle')}"
     assert said.startswith(f"{lab['verdict']['text']} Live fleet")
     assert "over 2 blocks" in said
+    assert "8 frames of 0.4 s after 2 of warm-up" in said
     assert "was not counted: it was cut short" in page.inner_text("#notices")
     ranked = [name.partition(". ")[2] for name in column(page, "ranking", 1)]
     assert ranked == [name for place in virtual.ranking for name in place]
@@ -280,3 +281,30 @@ def test_seeds_are_one_world_only_if_their_unheard_tasks_agree_too(tmp_path, arr
     found = edgerig.compare(scenario, policies=["all-offload", "all-local"], seeds=3, jobs=1)
     assert found.runs.workload_digest.nunique() == 1
     assert any("met the same inputs" in note for note in found.notes) == one_world
+
+
+def test_the_caption_and_notes_name_access_points_and_the_faults_that_happened(tmp_path, capsys):
+    scenario = {
+        "devices": 2,
+        "frames": 6,
+        "mobility": {"model": "waypoint"},
+        "access_point": [{"name": "a", "x_m": 0, "y_m": 0}, {"name": "b", "x_m": 9, "y_m": 0}],
+        "fault": [
+            {"kind": "lose", "target": "dev-0[a1]", "at_s": 1, "for_s": 2},
+            {"kind": "slow", "at_s": 4, "for_s": 60},
+            {"kind": "crash", "at_s": 6},
+        ],
+    }
+    policies = ["all-offload", "all-local"]
+    found = edgerig.compare(scenario, policies=policies, seeds=2, jobs=1, out=tmp_path / "out")
+    assert (
+        "2 access points, waypoint mobility, 2 staged faults."
+        in (found.out / "table.tex").read_text()
+    )
+    show_in_terminal(found)
+    said = " ".join(capsys.readouterr().out.split())
+    assert "dev-0[a1] lost 100% of messages (1 to 3 s)" in said
+    assert "all members ran 4 times slower (4 s to the end)." in said
+    assert "The crash fault at 6 s is past the run's end" in said
+    missed = found.runs.groupby("method").missed_grants.sum()
+    assert f"Over all runs of each method, a device missed its grant {missed.min()} " in said

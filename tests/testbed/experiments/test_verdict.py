@@ -69,6 +69,16 @@ def test_too_little_evidence_names_no_winner(a, b, words):
     assert words in found.text
 
 
+def test_a_lead_that_repeats_on_the_same_inputs_is_not_put_down_to_chance():
+    trials = {
+        name: Trials([{MET: share, "workload_digest": "same"}] * 3)
+        for name, share in (("a", 1.0), ("b", 0.3))
+    }
+    found = Comparison("", "blocks", range(3), trials, [METRICS[MET]]).verdict
+    assert found.winner is None
+    assert "70.0 percentage points every time, but the inputs never changed" in found.text
+
+
 def test_a_difference_that_rounds_to_zero_has_no_minus():
     assert shown(Value(-0.0002, 0.013, 5), METRICS[MET], 1, "+") == "0.0 ± 1.3"
     assert f"{Estimate(-0.0002, 0.013):+.1%}" == "+0.0% ± 1.3%"

@@ -101,7 +101,7 @@ def some_of(names: Sequence[str]) -> str:
     return first_of(names, 3 if len(names) == 3 else 2)
 
 
-def _label(kind: str, names: Sequence[str], keys: FaultKeys | None = None) -> str:
+def fault_label(kind: str, names: Sequence[str], keys: FaultKeys | None = None) -> str:
     template = _LABELS[kind]
     if keys and kind == "slow" and keys.factor < 1:
         template = "{who} took {keys.factor:g} of the usual time"
@@ -127,7 +127,7 @@ def _staged(reader: Reader, last_s: float) -> Iterator[FaultSpan]:
             for names in (devices, workers)
         )
         if hit_devices or hit_workers or keys.kind == "broker":
-            label = _label(keys.kind, hit_devices + hit_workers, keys)
+            label = fault_label(keys.kind, hit_devices + hit_workers, keys)
             end_s = min(last_s, keys.until_s or last_s)
             span = keys.at_s, end_s, end_s < last_s
             yield FaultSpan(keys.kind, label, *span, True, hit_devices, hit_workers)
@@ -145,7 +145,7 @@ def _seen(
     def span(
         kind: str, start_s: float, end_s: float, devices: Names = (), workers: Names = ()
     ) -> FaultSpan:
-        label = _label(kind, devices + workers)
+        label = fault_label(kind, devices + workers)
         last_s = seconds(reader.frames)
         times = max(0, start_s), min(end_s, last_s), end_s < last_s
         return FaultSpan(kind, label, *times, False, devices, workers)
@@ -206,5 +206,8 @@ def _grouped(spans: Iterable[FaultSpan], frame_s: float) -> Iterator[FaultSpan]:
     for group in groups:
         devices = tuple(sorted({name for each in group for name in each.devices}))
         workers = tuple(sorted({name for each in group for name in each.workers}))
-        label, end_s = _label(group[0].kind, devices + workers), max(each.end_s for each in group)
+        label, end_s = (
+            fault_label(group[0].kind, devices + workers),
+            max(each.end_s for each in group),
+        )
         yield replace(group[0], label=label, end_s=end_s, devices=devices, workers=workers)

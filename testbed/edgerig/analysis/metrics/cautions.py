@@ -1,7 +1,8 @@
 """What a reader must know before trusting a run's metrics."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import Any
 
 from edgerig.analysis.metrics.bottlenecks import RARE, bottlenecks
 from edgerig.analysis.metrics.catalogue import Summary
@@ -33,7 +34,7 @@ def shareable_cautions(reader: Reader, summary: Summary) -> list[str]:
         *bottlenecks(reader, summary, flawed=bool(flaws)),
         *on_meters(summary),
         *_assumed_times(reader, summary),
-        *_staging(reader),
+        *unstaged_fault_note(reader.meta["scenario"], reader.meta["gateway"]["frames"]),
     ]
 
 
@@ -156,9 +157,8 @@ def _assumed_times(reader: Reader, s: Summary) -> Iterator[str]:
         )
 
 
-def _staging(reader: Reader) -> Iterator[str]:
-    scenario = reader.meta["scenario"]
-    end_s = (reader.meta["gateway"]["frames"] or float("inf")) * scenario["frame_s"]
+def unstaged_fault_note(scenario: Mapping[str, Any], frames: int | None) -> Iterator[str]:
+    end_s = (frames or float("inf")) * scenario["frame_s"]
     if unstaged := [fault for fault in scenario["fault"] if fault["at_s"] >= end_s]:
         kind, at_s = unstaged[0]["kind"], unstaged[0]["at_s"]
         yield f"The {kind} fault at {at_s:g} s is past the run's end, and never happened."
