@@ -55,15 +55,13 @@ def scores_of_sorted(columns: Any, latest: Any, rows: int) -> tuple[int, int, in
         # Halving each comes first, so that numba goes on in double precision.
         median = column[first + (count - 1) // 2] / 2 + column[first + count // 2] / 2
 
-        # The largest deviation left is always at one end, so take from the ends down to the median.
-        low, high, deviation, before = first, last, 0.0, 0.0
-        for _ in range(count // 2 + 1):
-            below, above, before = abs(column[low] - median), abs(column[high] - median), deviation
-            if below > above:
-                deviation, low = below, low + 1
-            else:
-                deviation, high = above, high - 1
-        mad = deviation if count % 2 else (deviation + before) / 2
+        # The half of the values that is nearest the median is a stretch of the column.
+        mad = 0.0
+        for length in ((count - 1) // 2, count // 2):
+            low, high = first, first + length
+            while high < last and abs(column[low] - median) > abs(column[high + 1] - median):
+                low, high = low + 1, high + 1
+            mad += max(abs(column[low] - median), abs(column[high] - median)) / 2
         scale = max(MAD_TO_SIGMA * mad, FLOORS[index])
 
         low, high = first, last
