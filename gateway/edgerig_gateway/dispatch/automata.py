@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from edgerig_gateway.dispatch.automaton import Automaton, LearningRates
 from edgerig_gateway.dispatch.baselines import by_deadline
-from edgerig_gateway.dispatch.contract import Completion, Node, Request, Trip
+from edgerig_gateway.dispatch.contract import Completion, Node, Request
 from edgerig_gateway.dispatch.finish_times import FinishPredictor, NodeEstimate
 from edgerig_gateway.dispatch.probing import IdleNodeProber
 
@@ -33,10 +33,11 @@ class QueueEstimate:
     stretch: float
     node: NodeEstimate
 
-    def finish_us(self, request: Request, trip: Trip, now_us: int) -> float:
+    def finish_us(self, request: Request, node: Node, now_us: int) -> float:
         """The queue drains while the task is on the backhaul."""
-        start_us = now_us + self.link_us + max(self.wait_us, trip.there_us)
-        return start_us + self.stretch * self.node.run_us(request) + trip.back_us
+        there_us, back_us = node.trip(request)
+        start_us = now_us + self.link_us + (there_us if there_us > self.wait_us else self.wait_us)
+        return start_us + self.stretch * self.node.run_us(request) + back_us
 
 
 class AutomataDispatcher:
@@ -57,29 +58,40 @@ class AutomataDispatcher:
             self._automaton.lift(FLOOR / len(self._automaton.chances))
         queues = {node.name: self._estimate_queue(node, now_us) for node in fog}
         for request in by_deadline(requests):
-            finishes_us = {
-                name: queue.finish_us(request, nodes[name].trip(request), now_us)
-                for name, queue in queues.items()
-                if nodes[name].fits(request)
-            }
-            best_us = min(finishes_us.values(), default=inf)
+            finishes_us = {}
+            for node in fog:
+                if node.fits(request):
+                    finishes_us[node.name] = queues[node.name].finish_us(request, node, now_us)
+            best_us = min(finishes_us.values()) if finishes_us else inf
             late = best_us > request.deadline_us
-            node = self._probing.pick([*fog, *cloud] if late else fog, request, now_us)
-            if late and node is None:
-                node = self._finishes.rescue(cloud, request, best_us, now_us)
-            if node is None and finishes_us:
-                costs_us = {
-                    name: at_us - now_us + self._tuning.queue_weight * queues[name].wait_us
-                    for name, at_us in finishes_us.items()
-                    if late or at_us <= request.deadline_us
-                }
-                near_us = min(costs_us.values()) * (1 + self._tuning.tolerance)
-                near = [name for name, cost_us in costs_us.items() if cost_us <= near_us]
-                node = nodes[self._automaton.draw(near)]
-            self._probing.note(node)
-            yield request, node
-            if node and node.name in queues:
-                queues[node.name] = self._estimate_queue(node, now_us)
+            chosen = self._probing.pick([*fog, *cloud] if late else fog, request, now_us)
+            if late and chosen is None:
+                chosen = self._finishes.rescue(cloud, request, best_us, now_us)
+            if chosen is None and finishes_us:
+                by_us = inf if late else request.deadline_us
+                chosen = nodes[self._automaton.draw(self._near(finishes_us, queues, by_us, now_us))]
+            self._probing.note(chosen)
+            yield request, chosen
+            if chosen and chosen.name in queues:
+                queues[chosen.name] = self._estimate_queue(chosen, now_us)
+
+    def _near(
+        self,
+        finishes_us: Mapping[str, float],
+        queues: Mapping[str, QueueEstimate],
+        by_us: float,
+        now_us: int,
+    ) -> list[str]:
+        """Of the nodes that would answer by then, those whose cost is near the least."""
+        if len(finishes_us) == 1:
+            return [*finishes_us]
+        costs_us = {
+            name: at_us - now_us + self._tuning.queue_weight * queues[name].wait_us
+            for name, at_us in finishes_us.items()
+            if at_us <= by_us
+        }
+        near_us = min(costs_us.values()) * (1 + self._tuning.tolerance)
+        return [name for name, cost_us in costs_us.items() if cost_us <= near_us]
 
     def learn(self, completion: Completion) -> None:
         """The grade is promised time ÷ measured time, queueing aside, or 0 for a miss."""

@@ -2,14 +2,17 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterator, Sequence
+from operator import attrgetter
 from random import Random
 
 from edgerig_gateway.dispatch.contract import Completion, Dispatcher, Node, Request
 from edgerig_gateway.dispatch.finish_times import FinishPredictor
 
+_URGENCY = attrgetter("deadline_us", "ticket")
+
 
 def by_deadline(requests: Sequence[Request]) -> list[Request]:
-    return sorted(requests, key=lambda request: (request.deadline_us, request.ticket))
+    return sorted(requests, key=_URGENCY)
 
 
 class _SpeedBlindDispatcher(Dispatcher, ABC):

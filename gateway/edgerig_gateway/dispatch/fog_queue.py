@@ -147,11 +147,11 @@ class FogQueue:
             return _refuse(self._uploads.pop(done.ticket), too_late=True)
         member.busy_us += done.run_us
         outcome: Outcome = "failed" if done.answer is None else "done"
-        request = self._complete(now_us, member.node, done.ticket, outcome, *times_us)
+        completion = self._complete(now_us, member.node, done.ticket, outcome, *times_us)
         upload = self._uploads.pop(done.ticket)
         if done.answer is None:
             return reply(upload, Result(upload.boot, upload.seq, "failed"))
-        member.measure(now_us, done.run_us, request)
+        member.measure(now_us, completion.request.kind, done.run_us, completion.advertised_us)
         place = member.node.offer.place
         actions = reply(upload, Result(upload.boot, upload.seq, place, done.digest, done.answer))
         if self._backhaul and (back_us := self._backhaul.carry_result(now_us, upload, member.node)):
@@ -280,7 +280,7 @@ class FogQueue:
         member.become(now_us, "dead")
         self.transfers.cancel(node.name)
         for ticket in list(node.held):
-            request = self._complete(now_us, node, ticket, "worker_lost")
+            request = self._complete(now_us, node, ticket, "worker_lost").request
             ticket = self._new_ticket(self._uploads.pop(ticket))
             self._waiting.append(replace(request, ticket=ticket))
         return self._call_round(now_us)
@@ -293,12 +293,13 @@ class FogQueue:
         outcome: Outcome,
         wait_us: int | None = None,
         run_us: int | None = None,
-    ) -> Request:
+    ) -> Completion:
         request, placed_us = node.release(ticket)
         times_us = placed_us, now_us, node.run_us(request), wait_us, run_us
-        self._completions.append(make(Completion, (request, node.name, outcome, *times_us)))
+        completion = make(Completion, (request, node.name, outcome, *times_us))
+        self._completions.append(completion)
         self._buffer.add(make(CompletionRow, (ticket, now_us, outcome, wait_us, run_us)))
-        return request
+        return completion
 
 
 def _refuse(upload: Upload, too_late: bool) -> list[Action]:

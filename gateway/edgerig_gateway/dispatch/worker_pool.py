@@ -36,11 +36,11 @@ class PooledWorker:
     awake_us: int = 0
     parked_us: int = 0
 
-    def measure(self, now_us: int, run_us: int, request: Request) -> None:
+    def measure(self, now_us: int, kind: str, run_us: int, advertised_us: int) -> None:
         self.measured_us = now_us
-        slowdown = max(run_us, 1) / max(self.node.run_us(request), 1)
+        slowdown = (run_us or 1) / (advertised_us or 1)
         self.slowdown += SMOOTHING * (slowdown - self.slowdown)
-        self.best_slowdowns[request.kind] = min(slowdown, self.best_slowdowns.get(request.kind, 1))
+        self.best_slowdowns[kind] = min(slowdown, self.best_slowdowns.get(kind, 1))
 
     def can_run(self, kind: TaskKind) -> bool:
         offer = self.node.offer
