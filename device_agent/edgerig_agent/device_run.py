@@ -6,6 +6,7 @@ cores start none before the slots begin, and an order lasts for its own frame.
 
 import math
 from collections import deque
+from operator import attrgetter
 
 from edgerig_agent.clock import FrameClock
 from edgerig_agent.emulated_link import EmulatedLink
@@ -47,6 +48,7 @@ RESULT_GRACE_FRAMES = 5  # past its deadline, after which a task's result is giv
 # A gateway renews the orders as the slots begin. This share of a frame is for that to arrive.
 RENEWAL_SHARE = 0.1
 _JOB_ENDS = JobDone, JobFailed
+_LEFT_BYTES = attrgetter("left_bytes")
 _EMPTY_QUEUE = Queue(0, 0, 0, None)
 
 
@@ -187,7 +189,7 @@ class DeviceRun:
         return State(
             budget_j=budget_j,
             backlog_tasks=len(waiting),
-            backlog_bytes=sum([len(task.body) - task.sent_bytes for task in waiting]),
+            backlog_bytes=sum(map(_LEFT_BYTES, waiting)),
             weight=self._settings.weight,
             rssi_dbm=sample.rssi_dbm,
             income_j=sample.income_j,
@@ -203,7 +205,7 @@ class DeviceRun:
             if not tasks:
                 queues.append(_EMPTY_QUEUE)
                 continue
-            size_bytes = sum(len(task.body) - task.sent_bytes for task in tasks)
+            size_bytes = sum(map(_LEFT_BYTES, tasks))
             local_us = round(1e6 * sum(run_s(self._settings.board, task.cost) for task in tasks))
             first_us = min(tasks[0].deadline_us - start_us, 2**31 - 1)
             queues.append(Queue(len(tasks), size_bytes, min(local_us, 2**48), first_us))
@@ -227,7 +229,7 @@ class DeviceRun:
     def _follow(self, order: Grant) -> None:
         slot, kinds = order.slot, len(self._kinds)
         self._order, self._mode = order, "offload" if slot else "local"
-        shares = (*order.shares, *[1.0] * kinds)[:kinds] if slot else [0.0] * kinds
+        shares = [*order.shares, *[1.0] * kinds][:kinds] if slot else [0.0] * kinds
         self._router.follow(shares, self._ledger.held.values())
         self._executor.clock_hz = order.clock_hz
         pacing: Pacing | None = None
@@ -248,7 +250,8 @@ class DeviceRun:
         self._router.follow([0.0] * len(self._kinds), ())
         for task in self._ledger.having("away") + self._ledger.having("waiting"):
             if task.seq not in self._landing:
-                task.status, task.sent_bytes, task.offload, task.begun = "waiting", 0, False, False
+                task.status, task.left_bytes = "waiting", len(task.body)
+                task.offload = task.begun = False
 
     def _admit_due(self, run_us: int) -> None:
         ledger, log_us = self._ledger, self._frame_end_us
@@ -269,7 +272,7 @@ class DeviceRun:
             self._admit_due(run_us)
         actions: list[Action] = []
         if sender.pacing and (piece := sender.plan(run_us)):
-            at_us = piece.span.end_us if sender.waits_for_airtime else piece.span.start_us
+            at_us = piece.end_us if sender.waits_for_airtime else piece.start_us
             self._pieces += 1
             actions.append(SetTimer(zero_us + at_us, Timer("send", self._pieces)))
         if self._may_compute:

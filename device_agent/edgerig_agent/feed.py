@@ -65,12 +65,13 @@ class TraceFeed:
 
     def arrivals(self, frame: int, frame_us: int) -> list[Arrival]:
         before_s, now_s = self._trace_s(frame, frame_us), self._trace_s(frame + 1, frame_us)
-        times_s, arrivals = self.times_s, []
+        times_s, count, arrivals = self.times_s, len(self.times_s), []
+        values, window, speedup = memoryview(self.values), self.window, self.speedup
         for reading in range(self._readings_before(before_s), self._readings_before(now_s)):
-            lap, index = divmod(reading, len(times_s))
-            age_us = round((now_s - lap * self.period_s - times_s[index]) / self.speedup * 1e6)
-            body = window_of(self.values, self.window, reading)
-            arrivals.append(make(Arrival, (reading, max(0, age_us), body, 0, None, None)))
+            age_s = now_s - reading // count * self.period_s - times_s[reading % count]
+            age_us = round(age_s / speedup * 1e6) if age_s > 0 else 0
+            body = window_of(values, window, reading)
+            arrivals.append(make(Arrival, (reading, age_us, body, 0, None, None)))
         return arrivals
 
     def _trace_s(self, frame: int, frame_us: int) -> float:
@@ -81,10 +82,11 @@ class TraceFeed:
         return int(lap) * len(self.times_s) + bisect_left(self.times_s, within_s)
 
 
-def window_of(values: bytes, window: int, reading: int) -> bytes | memoryview:
+def window_of(values: bytes | memoryview, window: int, reading: int) -> bytes | memoryview:
     """The body that ends with a reading. One that reaches back before the first takes the last."""
-    start, size = (reading + 1 - window) * READING_BYTES % len(values), window * READING_BYTES
-    if start + size <= len(values):
-        return memoryview(values)[start : start + size]
-    laps, rest = divmod(start + size - len(values), len(values))
-    return values[start:] + values * laps + values[:rest]
+    size, total = window * READING_BYTES, len(values)
+    end = (reading + 1 - window) * READING_BYTES % total + size
+    if end <= total:
+        return values[end - size : end]
+    laps, rest = divmod(end - total, total)
+    return b"".join((values[end - size :], *[values] * laps, values[:rest]))

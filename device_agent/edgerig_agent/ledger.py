@@ -38,10 +38,10 @@ class Task:
     digest: int
     details: Details
     cost: TaskCost
+    left_bytes: int  # not yet sent
     offload: bool = False  # it waits for the radio, and not for a core
     result_us: int = 0  # the airtime of its result, once its body is sent
     begun: bool = False  # some of it has been on the air
-    sent_bytes: int = 0
     status: Literal["waiting", "running", "away", "ended"] = "waiting"
 
 
@@ -73,11 +73,12 @@ class Ledger:
         """`log_us` is when the log that will hold it is written: the start of the next frame."""
         reading, age_us, body, index, result_bytes, cost = arrival
         kind, details, seq = self._kinds[index], self._usual, self._next_seq
-        if index or cost or result_bytes is not None or len(body) != kind.size_bytes:
+        at_us, size_bytes, digest = log_us - age_us, len(body), digest_of(body)
+        if index or cost or result_bytes is not None or size_bytes != kind.size_bytes:
             result_bytes = kind.result_bytes if result_bytes is None else result_bytes
-            details = Details(index, len(body), result_bytes, (cost or kind.cost).amount)
-        at_us, digest = log_us - age_us, digest_of(body)
-        task = Task(seq, at_us, at_us + kind.deadline_us, body, digest, details, cost or kind.cost)
+            details = Details(index, size_bytes, result_bytes, (cost or kind.cost).amount)
+        deadline_us, cost = at_us + kind.deadline_us, cost or kind.cost
+        task = Task(seq, at_us, deadline_us, body, digest, details, cost, size_bytes)
         self.held[seq], self._next_seq = task, seq + 1
         self._created.append(make(Created, (reading, age_us, digest)))
         self._details.append(details)
@@ -104,10 +105,11 @@ class Ledger:
                 self.drop(task, "backlog_full")
 
     def complete(self, task: Task, place: Place, run_us: int, answer: tuple[int, ...]) -> None:
-        self._end(task, make(Ended, (task.seq, place, max(0, run_us - task.arrival_us), answer)))
+        response_us = run_us - task.arrival_us if run_us > task.arrival_us else 0
+        self._end(task, make(Ended, (task.seq, place, response_us, answer)))
 
     def drop(self, task: Task, reason: DropReason) -> None:
-        self._end(task, Ended(task.seq, reason, None, ()))
+        self._end(task, make(Ended, (task.seq, reason, None, ())))
 
     def write_log(
         self, frame: int, state: State | None, spent: Spent | None, health: Health | None = None

@@ -16,7 +16,9 @@ class Pace:
     def measure(self, now_us: int, run_us: int, advertised_us: float) -> None:
         slowdown = run_us / advertised_us
         self._recent.append(slowdown)
-        self._measured_us, self._best = now_us, min(self._best, slowdown)
+        self._measured_us = now_us
+        if slowdown < self._best:
+            self._best = slowdown
 
     def expected_us(self, advertised_us: float) -> int:
         return round(advertised_us * (self._recent[-1] if self._recent else 1))

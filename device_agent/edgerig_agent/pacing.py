@@ -1,15 +1,11 @@
 """When a device's bytes may be on the air. Times count from the start of frame 0."""
 
 import math
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 from edgerig_protocol.messages import Slot, Turn
 
-
-class Span(NamedTuple):
-    size_bytes: int
-    start_us: int
-    end_us: int
+Span = tuple[int, int, int]  # its bytes, its start and its end
 
 
 class Pacing(Protocol):
@@ -39,7 +35,7 @@ class OneSlot:
     def next_span(self, from_us: int, size_bytes: int) -> Span:
         first, end = self.used_bytes, self.used_bytes + size_bytes
         start_us, byte_us = self._start_us, self.byte_us
-        return Span(size_bytes, start_us + int(first * byte_us), start_us + int(end * byte_us))
+        return size_bytes, start_us + int(first * byte_us), start_us + int(end * byte_us)
 
     def sent_by_us(self, from_us: int, size_bytes: int) -> float:
         return self._start_us + (self.used_bytes + size_bytes) * self.byte_us
@@ -63,7 +59,7 @@ class Turns:
             if into_us and into_us + self.byte_us > turn.length_us:
                 from_us, into_us = from_us + turn.period_us - into_us, 0
             size_bytes = min(size_bytes, max(1, int((turn.length_us - into_us) / self.byte_us)))
-        return Span(size_bytes, from_us, from_us + math.ceil(size_bytes * self.byte_us))
+        return size_bytes, from_us, from_us + math.ceil(size_bytes * self.byte_us)
 
     def sent_by_us(self, from_us: int, size_bytes: int) -> float:
         """If the order stands: what is past the allowance waits for those of later frames."""

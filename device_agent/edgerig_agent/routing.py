@@ -1,6 +1,6 @@
 """Splits each kind's tasks between the device's cores and its radio, by the standing order."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 
 from edgerig_agent.ledger import Task
 
@@ -21,16 +21,17 @@ class Router:
         else:
             task.offload = False
 
-    def follow(self, shares: Sequence[float], held: Iterable[Task]) -> None:
+    def follow(self, shares: list[float], held: Iterable[Task]) -> None:
         """Waiting tasks are split anew only if their share has changed.
 
         Splitting the same backlog in every frame would move tasks to the quicker side, whatever
         the share. A body that is partly sent goes on, unless nothing is to be offloaded.
         """
-        before, self.shares = self.shares, list(shares)
-        if self.shares == before:
+        before, self.shares = self.shares, shares
+        if shares == before:
             return
-        for task in (task for task in held if task.status == "waiting"):
-            share = shares[task.details.kind]
-            if share != before[task.details.kind] and not (share and task.offload and task.begun):
+        for task in held:
+            kind = task.details.kind
+            goes_on = task.begun and task.offload and shares[kind]
+            if task.status == "waiting" and shares[kind] != before[kind] and not goes_on:
                 self.route(task)

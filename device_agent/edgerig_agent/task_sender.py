@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from edgerig_agent.emulated_link import EmulatedLink
 from edgerig_agent.energy_store import EnergyStore
 from edgerig_agent.ledger import Ledger, Task
-from edgerig_agent.pacing import Pacing, Span
+from edgerig_agent.pacing import Pacing
 from edgerig_agent.settings import DeviceSettings
 from edgerig_protocol.messages import MAX_BODY_BYTES, Chunk, TaskChunk
 
@@ -16,7 +16,9 @@ class Piece:
     """The next chunk. A body's last one also pays for the airtime of its result."""
 
     task: Task
-    span: Span
+    size_bytes: int
+    start_us: int
+    end_us: int
     energy_j: float
     result_us: int
     pacing: Pacing  # that it counts against
@@ -70,26 +72,29 @@ class TaskSender:
             return None
         if pacing.used_bytes + self._overrun_bytes >= pacing.allowed_bytes:
             return None  # the slot's time is up, although its bytes are not
-        from_us, room = max(run_us, self._free_us), pacing.allowed_bytes - pacing.used_bytes
         queue = [
             each for each in self._ledger.in_order() if each.offload and each.status == "waiting"
         ]
-        task = self._next_task(queue, pacing, from_us) if queue else None
-        if task is None:
+        if not queue:
             return None
-        left = len(task.body) - task.sent_bytes
-        span = pacing.next_span(from_us, min(left, room, MAX_BODY_BYTES))
-        result_bytes = task.details.result_bytes if span.size_bytes == left else 0
-        air_bytes = span.size_bytes + result_bytes
+        from_us, room = max(run_us, self._free_us), pacing.allowed_bytes - pacing.used_bytes
+        if (task := self._next_task(queue, pacing, from_us)) is None:
+            return None
+        left = task.left_bytes
+        size_bytes, start_us, end_us = pacing.next_span(from_us, min(left, room, MAX_BODY_BYTES))
+        result_bytes = task.details.result_bytes if size_bytes == left else 0
+        air_bytes = size_bytes + result_bytes
         energy_j = air_bytes * self._byte_j
         if not (self._slotted or self._store.affords(energy_j)):
             self.wake_us = self._store.affords_at_us(energy_j)
             return None
         self._store.promised_j = self._slot_j(queue, room) if self._slotted else energy_j
-        self._owed_bytes += max(0, air_bytes - room)
+        if air_bytes > room:
+            self._owed_bytes += air_bytes - room
         pacing.used_bytes += air_bytes
-        task.begun, self._free_us = True, span.end_us
-        self.on_air = Piece(task, span, energy_j, round(result_bytes * pacing.byte_us), pacing)
+        task.begun, self._free_us = True, end_us
+        result_us = round(result_bytes * pacing.byte_us)
+        self.on_air = Piece(task, size_bytes, start_us, end_us, energy_j, result_us, pacing)
         return self.on_air
 
     def release(self, run_us: int) -> Chunk | TaskChunk | None:
@@ -97,26 +102,26 @@ class TaskSender:
         piece, self.on_air, self._store.promised_j = self.on_air, None, 0.0
         if piece is None or piece.task.status != "waiting" or not piece.task.offload:
             return None
-        task, offset = piece.task, piece.task.sent_bytes
+        task, size_bytes = piece.task, piece.size_bytes
+        offset = len(task.body) - task.left_bytes
         energy_j = self._really_sent(self._link, piece) if self._link else piece.energy_j
         self.radio_j += energy_j
-        self.sent_bytes += piece.span.size_bytes
+        self.sent_bytes += size_bytes
         self._store.drain(energy_j)
-        task.sent_bytes += piece.span.size_bytes
-        if task.sent_bytes == len(task.body):
+        task.left_bytes -= size_bytes
+        if not task.left_bytes:
             task.status, task.result_us = "away", piece.result_us
-        header = self._boot, task.seq, offset, max(0, min(task.deadline_us - run_us, 2**31 - 1))
-        data = task.body[offset : task.sent_bytes]
+        left_us = min(task.deadline_us - run_us, 2**31 - 1) if task.deadline_us > run_us else 0
+        data = task.body[offset : offset + size_bytes]
         if self._ledger.is_usual(task.details):
-            return Chunk(*header, data)
-        return TaskChunk(*header, *task.details, data)
+            return Chunk(self._boot, task.seq, offset, left_us, data)
+        return TaskChunk(self._boot, task.seq, offset, left_us, *task.details, data)
 
     def _really_sent(self, link: EmulatedLink, piece: Piece) -> float:
         """Charge the slot for the time that the link really takes. Returns the real energy."""
-        task, (size_bytes, start_us, end_us) = piece.task, piece.span
-        is_last = task.sent_bytes + size_bytes == len(task.body)
-        result_bytes = task.details.result_bytes if is_last else None
-        elapsed_us, air_us = link.sending(start_us, size_bytes, result_bytes)
+        task, start_us, end_us = piece.task, piece.start_us, piece.end_us
+        result_bytes = task.details.result_bytes if piece.size_bytes == task.left_bytes else None
+        elapsed_us, air_us = link.sending(start_us, piece.size_bytes, result_bytes)
         late_us = elapsed_us - (end_us - start_us + piece.result_us)
         # Time that a chunk saves on an earlier grant does not lengthen the present one.
         if self.pacing and (late_us > 0 or piece.pacing is self.pacing):
@@ -129,7 +134,7 @@ class TaskSender:
         if len(queue) > 1 and not self._slotted:  # a body is not interrupted for a newer task
             queue = sorted(queue, key=lambda task: not task.begun)
         for task in queue:
-            sent_us = pacing.sent_by_us(from_us, len(task.body) - task.sent_bytes)
+            sent_us = pacing.sent_by_us(from_us, task.left_bytes)
             back_us = self._settings.remote_margin_us + task.details.result_bytes * pacing.byte_us
             if sent_us + back_us <= task.deadline_us:
                 return task
@@ -139,5 +144,7 @@ class TaskSender:
         """What the rest of the slot will cost, which computing must leave in the store."""
         wanted = 0
         for task in queue:
-            wanted += len(task.body) - task.sent_bytes + task.details.result_bytes
-        return min(room, wanted) * self._byte_j
+            wanted += task.left_bytes + task.details.result_bytes
+            if wanted >= room:
+                return room * self._byte_j
+        return wanted * self._byte_j

@@ -52,13 +52,10 @@ class _Held:
     body: Body
     upload_us: int  # from its assignment to its body's last byte
     advertised_s: float  # on one core
+    advertised_us: float  # the same, and at least 1
     pace: Pace  # of its kind
     queued_us: int = 0
     started_us: int = 0
-
-    @property
-    def advertised_us(self) -> float:
-        return max(1.0, 1e6 * self.advertised_s)
 
 
 @dataclass(slots=True)
@@ -85,9 +82,7 @@ class Worker:
             assignments=True,
             kinds=tuple(kernels),
         )
-        self._paces = defaultdict[str, Pace](
-            Pace
-        )  # by kind, since a profile errs differently for each
+        self._paces = defaultdict[str, Pace](Pace)  # a profile errs differently for each kind
         self._numbers = count()
         self._incoming: _Incoming | None = None
         self._on_link: dict[int, _Held] = {}
@@ -151,7 +146,9 @@ class Worker:
         if not (task.is_work or task.kind in self._kernels):
             return [_failure(task)]
         seconds = run_s(self._settings.board, task.cost)
-        held = _Held(task, body, upload_us, seconds, self._paces[task.kind])
+        held = _Held(
+            task, body, upload_us, seconds, max(1.0, 1e6 * seconds), self._paces[task.kind]
+        )
         if not self._settings.emulated:
             return self._enqueue(now_us, held)
         number = next(self._numbers)

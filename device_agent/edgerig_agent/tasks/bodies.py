@@ -28,4 +28,4 @@ def body_of(bodies: Bodies, reading: int, size_bytes: int) -> Body:
         return Blank(size_bytes)
     if isinstance(bodies, Inputs):
         return bodies.rows[reading % len(bodies.rows)]
-    return window_of(bodies.values, bodies.window, reading)
+    return window_of(memoryview(bodies.values), bodies.window, reading)
