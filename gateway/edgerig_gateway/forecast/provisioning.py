@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict, deque
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -18,6 +18,8 @@ from edgerig_gateway.forecast.requests import Floats
 from edgerig_gateway.forecast.streams import Streams
 from edgerig_protocol.tasks import TaskCost, run_s
 
+Totals = tuple[float, float]  # all tasks, and the urgent ones
+
 MOST_RESERVED_SHARE = 0.5
 _SHARE_FRAMES = 20  # over which the share of tasks that is offloaded is averaged
 _ERROR_FRAMES = 64  # whose errors set the margin
@@ -28,30 +30,32 @@ _DISPLACING_SPEEDUP = 1.5
 _RECHECK_EVERY_FRAMES, _RECHECK_FRAMES = 30, 4
 
 
-def enough_workers(
-    demand: Demand, fog: Sequence[FogWorker], tasks: float, utilisation: float
-) -> list[FogWorker]:
-    """The quickest workers, at least one, that run `tasks` in a frame at that utilisation."""
+def mean_task_s(demand: Demand) -> dict[str, float]:
+    """Each fog worker's time for a task of the mean cost."""
     mix: dict[TaskCost, float] = defaultdict(float)
     for device in demand.devices:
         for weight, cost in device.costs:
             mix[cost] += weight
     mix = mix or {TaskCost(1.0, "bits"): 1.0}
+    times_s = {}
+    for worker in demand.fog:
+        total_s = sum(weight * run_s(worker.offer.board, cost) for cost, weight in mix.items())
+        times_s[worker.name] = total_s / sum(mix.values()) * worker.slowdown
+    return times_s
 
-    def mean_s(worker: FogWorker) -> float:
-        """For a task of the mean cost."""
-        board = worker.offer.board
-        total_s = sum(weight * run_s(board, cost) for cost, weight in mix.items())
-        return total_s / sum(mix.values()) * worker.slowdown
+
+def enough_workers(
+    fog: Sequence[FogWorker], task_s: Mapping[str, float], tasks: float, busy_s: float
+) -> list[FogWorker]:
+    """The quickest workers, at least one, that run `tasks` if each core works for `busy_s`."""
 
     def rank(worker: FogWorker) -> float:
-        return mean_s(worker) * (_DISPLACING_SPEEDUP if worker.state == "parked" else 1)
+        return task_s[worker.name] * (_DISPLACING_SPEEDUP if worker.state == "parked" else 1)
 
     chosen = []
     for worker in sorted(fog, key=rank):
         chosen.append(worker)
-        core_s = utilisation * worker.offer.board.cores * demand.frame_us / 1e6
-        tasks -= core_s / max(mean_s(worker), 1e-9)
+        tasks -= busy_s * worker.offer.board.cores / max(task_s[worker.name], 1e-9)
         if tasks <= 0:
             break
     return chosen
@@ -106,26 +110,28 @@ class FogProvisioner:
         self._forecast, self._utilisation = forecast, utilisation
         self._margin = ErrorMargin(error_quantile)
         self._plans: deque[float] = deque()  # fog tasks, for each frame up to the one planned
-        # Each frame's tasks that arrived, and that were granted, as (all, urgent).
-        self._arrived: deque[Floats] = deque(maxlen=_SHARE_FRAMES)
-        self._granted: deque[Floats] = deque(maxlen=_SHARE_FRAMES)
+        # Each frame's tasks that arrived, and that were granted.
+        self._arrived: deque[Totals] = deque(maxlen=_SHARE_FRAMES)
+        self._granted: deque[Totals] = deque(maxlen=_SHARE_FRAMES)
 
     def provide(self, demand: Demand) -> Provision:
         wake_us = max((worker.offer.wake_us for worker in demand.fog), default=0)
         lead = max(1, math.ceil(wake_us / demand.frame_us))
         self._arrived.append(_totals(demand, [len(each.arrivals_us) for each in demand.devices]))
-        self._granted.append(np.array([demand.granted_tasks, demand.granted_urgent_tasks]))
-        ahead = np.array([*range(PLANNED_FRAMES), lead - 1, lead])
-        forecast = self._forecast.arrivals(demand, ahead) if self._forecast else None
-        offloaded = self._offloaded_shares()
-        if forecast is None:
-            tasks, urgent_tasks = self._arrived[-1].tolist() if not self._forecast else (None, None)
-            load = np.array([demand.granted_tasks, 0])
+        self._granted.append((demand.granted_tasks, demand.granted_urgent_tasks))
+        forecast, tasks, urgent_tasks = None, None, None
+        if self._forecast:
+            ahead = np.array([*range(PLANNED_FRAMES), lead - 1, lead])
+            forecast = self._forecast.arrivals(demand, ahead)
         else:
-            expected = _totals(demand, _starting_at_lead(demand, forecast))
-            (tasks, urgent_tasks), load = expected.tolist(), expected * offloaded
+            tasks, urgent_tasks = self._arrived[-1]
+        share, urgent_share = self._offloaded_shares()
+        load, urgent_load = demand.granted_tasks, 0.0
+        if forecast:
+            tasks, urgent_tasks = _totals(demand, _starting_at_lead(demand, forecast))
+            load, urgent_load = tasks * share, urgent_tasks * urgent_share
         margin = self._margin.after(demand, self._arrived[-1][0], tasks if forecast else None, lead)
-        self._plans.append(float(load[0] + margin * offloaded[0]))
+        self._plans.append(load + margin * share)
         while len(self._plans) > lead:
             self._plans.popleft()
 
@@ -133,12 +139,13 @@ class FogProvisioner:
         # own load it is too late to wake one, and not too late to keep one.
         ready = [each for each in demand.fog if each.state == "awake" or not each.offer.wake_us]
         now_tasks = demand.granted_tasks + sum(worker.held for worker in demand.fog)
+        task_s, busy_s = mean_task_s(demand), self._utilisation * demand.frame_us / 1e6
         awake = {
             worker.name: worker
             for fog, peak in ((demand.fog, max(self._plans)), (ready, now_tasks))
-            for worker in enough_workers(demand, fog, peak, self._utilisation)
+            for worker in enough_workers(fog, task_s, peak, busy_s)
         }
-        reserved = reserved_share(list(awake.values()), float(load[0]), float(load[1]))
+        reserved = reserved_share(list(awake.values()), load, urgent_load)
         if demand.frame % (_RECHECK_EVERY_FRAMES + lead) < _RECHECK_FRAMES + lead:
             awake |= {
                 worker.name: worker
@@ -150,10 +157,15 @@ class FogProvisioner:
             demand.frame + lead, tasks, urgent_tasks, frozenset(awake), reserved, forecast
         )
 
-    def _offloaded_shares(self) -> Floats:
+    def _offloaded_shares(self) -> list[float]:
         """A forecast is of arrivals, and the policy sends only some of those to the fog."""
-        arrived, granted = np.sum(self._arrived, axis=0), np.sum(self._granted, axis=0)
-        return np.asarray(np.where(arrived > 0, np.minimum(granted / np.maximum(arrived, 1), 1), 1))
+        arrived, granted = (
+            map(sum, zip(*each, strict=True)) for each in (self._arrived, self._granted)
+        )
+        return [
+            min(sent / max(came, 1), 1) if came > 0 else 1
+            for came, sent in zip(arrived, granted, strict=True)
+        ]
 
 
 def _start_on_arrival(demand: Demand) -> bool:
@@ -179,7 +191,7 @@ def _worth_rechecking(fog: Sequence[FogWorker], awake: Sequence[FogWorker]) -> l
     ]
 
 
-def _totals(demand: Demand, by_device: Floats | Sequence[int]) -> Floats:
+def _totals(demand: Demand, by_device: Floats | Sequence[int]) -> Totals:
     tasks = np.asarray(by_device, dtype=np.float64)
     urgent = np.array([device.urgent for device in demand.devices], dtype=np.bool_)
-    return np.array([tasks.sum(), tasks[urgent].sum()])
+    return float(tasks.sum()), float(tasks[urgent].sum())

@@ -58,6 +58,7 @@ class Capacity:
     most_budget_j: float
     boards: Sequence[Board]
     kinds: KindTable
+    kind_means: Floats  # the means of a `Mix` that holds no task
     reports_queues: Bools  # else its backlog is a count of equal tasks
     weight: Floats
     wire_bps: Floats
@@ -83,14 +84,6 @@ class Capacity:
         local_s = kinds.queue_local_s + kinds.expected_tasks * kinds.task_local_s
         return np.array((tasks, bits, local_s))
 
-    @cached_property
-    def _usual_means(self) -> Floats:
-        """The means of a `Mix` that holds no task."""
-        kinds = self.kinds
-        values = kinds.task_bits, kinds.result_bits, kinds.task_local_s, kinds.task_deadline_s
-        sums, listed = np.array((*values, kinds.weight)).sum(axis=2), kinds.present.sum(axis=1)
-        return np.asarray(np.divide(sums, listed, out=np.ones(sums.shape), where=listed > 0))
-
     def _mix(self, shares: Floats | float) -> Mix:
         kinds = self.kinds
         tasks, bits, local_s = shares * self._demand
@@ -105,7 +98,7 @@ class Capacity:
         ]
         totals, counts = np.array(means).sum(axis=3).transpose(1, 0, 2)
         task_bits, result_bits, local_s, deadline_s, weight = np.divide(
-            totals, counts, out=self._usual_means.copy(), where=counts > 0
+            totals, counts, out=self.kind_means.copy(), where=counts > 0
         )
         return Mix(
             tasks=counts[0],

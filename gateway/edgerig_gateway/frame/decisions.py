@@ -6,9 +6,11 @@ from functools import partial
 from edgerig_gateway.devices.session import Session
 from edgerig_gateway.dispatch.worker_pool import WorkerPool
 from edgerig_gateway.forecast.worker_scaler import WorkerScaler
+from edgerig_gateway.frame.fog_room import reference_board
 from edgerig_gateway.frame.observing import Situation, observe
 from edgerig_gateway.frame.outcomes import ArrivalRates, OutcomeTally
 from edgerig_gateway.frame.planning import decide
+from edgerig_gateway.frame.roster import Roster
 from edgerig_gateway.offloading.contract import FrameOutcome, LearningPolicy, Observation, Policy
 from edgerig_gateway.settings import GatewaySettings
 from edgerig_protocol.machine import Job
@@ -22,6 +24,7 @@ class Decisions:
         self._settings, self._policy, self._pool, self._scaler = settings, policy, pool, scaler
         self._rates = ArrivalRates(settings.frame_s)
         self._tally = OutcomeTally() if isinstance(policy, LearningPolicy) else None
+        self._roster: Roster | None = None
         self._last: Observation | None = None
         self.followed = False  # the last plan was sent to the devices
 
@@ -33,13 +36,16 @@ class Decisions:
 
     def ask(self, now_us: int, frame: int, reporters: Sequence[Session]) -> tuple[Situation, Job]:
         pool, scaler = self._pool, self._scaler
+        members, roster = tuple(pool.members.values()), self._roster
+        reference = reference_board(members)
+        if roster is None or roster.sessions != reporters or roster.reference is not reference:
+            roster = self._roster = Roster(self._settings, reporters, reference)
         situation = observe(
-            self._settings,
+            roster,
             frame,
-            reporters,
             self._rates.expected(reporters, scaler.forecast_for(frame, reporters)),
             [pool.members[node.name] for node in pool.usable(now_us)],
-            tuple(pool.members.values()),
+            members,
             scaler.expected_tasks,
         )
         run = partial(decide, self._policy, situation, self._outcome(situation.seen))

@@ -42,6 +42,10 @@ class _KindLoad(NamedTuple):
     last_s: float  # the deadline of the last one that is sent in this frame
 
 
+def reference_board(members: Sequence[PooledWorker]) -> Board | None:
+    return members[0].node.offer.board if members else None
+
+
 @dataclass(frozen=True, slots=True)
 class Fog:
     """The workers as a frame is decided."""
@@ -52,10 +56,6 @@ class Fog:
     # Every device had lost the gateway too, so workers that fell silent are probably coming back.
     after_outage: bool = False
 
-    @property
-    def reference(self) -> Board | None:
-        return self.members[0].node.offer.board if self.members else None
-
     def room(
         self,
         kinds: Sequence[TaskKind | None],
@@ -65,9 +65,10 @@ class Fog:
     ) -> Room:
         """`table.task_fog_s` has each task's reference seconds, whether it is in time or not."""
         workers = [each for each in self.members if each.state != "dead" or self.after_outage]
-        if not (workers and self.reference):
+        reference = reference_board(self.members)
+        if not (workers and reference):
             return Room(0.0, np.where(table.present, np.inf, 0.0))
-        usual_s = [max(run_s(self.reference, kind.cost), _LEAST_S) if kind else 1 for kind in kinds]
+        usual_s = [max(run_s(reference, kind.cost), _LEAST_S) if kind else 1 for kind in kinds]
         runs_s = [self._runs_s(each, kinds) for each in workers]
         ready_s = np.where(on_arrival, 0.0, self.settings.slots_us / 1e6)[:, None]
         ready_s = ready_s + table.task_air_s
@@ -166,23 +167,28 @@ class Fog:
         from_s: float,
     ) -> float:
         link_s = worker.node.offer.link_us / 1e6
-        served = [s for s in loads if s.first_s + link_s + runs_s[s.column] <= s.deadline_s]
+        served, work_s, tasks, own_s, weighted_last_s = 0, 0.0, 0.0, 0.0, 0.0
+        start_s = soonest_last_s = math.inf
+        for column, kind_work_s, task_s, first_s, deadline_s, last_s in loads:
+            if first_s + link_s + runs_s[column] <= deadline_s:
+                served += 1
+                work_s += kind_work_s
+                tasks += kind_work_s / task_s
+                own_s += kind_work_s / task_s * runs_s[column]
+                weighted_last_s += kind_work_s * last_s
+                start_s, soonest_last_s = min(start_s, first_s), min(soonest_last_s, last_s)
         if not served:
             return 0.0
-        work_s = sum(each.work_s for each in served)
-        tasks = sum(each.work_s / each.task_s for each in served)
-        own_s = sum(each.work_s / each.task_s * runs_s[each.column] for each in served)
-        start_s = min(each.first_s for each in served)
         next_s = start_s + self.settings.frame_s  # when the next frame's tasks begin to come
         # The queue that is left for them keeps the cores busy, and must not make them late.
-        queue_s = (min(each.last_s for each in served) - link_s - next_s) / 2
-        last_s = sum(each.work_s * each.last_s for each in served) / work_s - link_s
-        end_s = min(last_s, next_s + max(own_s / tasks, queue_s))
+        queue_s = (soonest_last_s - link_s - next_s) / 2
+        end_s = min(weighted_last_s / work_s - link_s, next_s + max(own_s / tasks, queue_s))
         start_s = max(start_s, from_s)
-        free_s = sum(max(0.0, end_s - max(start_s, each)) for each in self._cores_free_s(worker))
+        starts_s = [each if each > start_s else start_s for each in self._cores_free_s(worker)]
+        free_s = sum([end_s - each for each in starts_s if each < end_s])
         room_s = free_s * work_s / max(own_s, _LEAST_S * work_s)
         # It has no use for the room that its own kinds do not fill.
-        return room_s if len(served) == len(loads) else min(room_s, work_s)
+        return room_s if served == len(loads) else min(room_s, work_s)
 
     def _cores_free_s(self, worker: PooledWorker) -> list[float]:
         """When each core will have run the tasks that it holds, but for those that are too late."""

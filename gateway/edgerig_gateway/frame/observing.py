@@ -1,10 +1,9 @@
 """From the devices' reports and the workers' queues to what a policy sees."""
 
 import math
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import repeat
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,18 +13,28 @@ from edgerig_gateway.devices.session import DONE, Session
 from edgerig_gateway.dispatch.worker_pool import PooledWorker
 from edgerig_gateway.frame.capacity import Capacity, Computing, Sending, columns_of
 from edgerig_gateway.frame.fog_room import Fog, Room
+from edgerig_gateway.frame.roster import Roster
 from edgerig_gateway.offloading.channels import shared_channels
-from edgerig_gateway.offloading.contract import Bools, KindTable, Observation, WorkerLoad
+from edgerig_gateway.offloading.contract import KindTable, Observation, WorkerLoad
 from edgerig_gateway.offloading.problems import linear_problem
 from edgerig_gateway.settings import GatewaySettings
-from edgerig_protocol.board import Board
 from edgerig_protocol.messages import State
 from edgerig_protocol.tasks import TaskKind, run_s
 from edgerig_protocol.tuples import make
 from edgerig_recording.problem_rows import ProblemRow
 
 _SLACK = 1e-6
-_ABSENT_KIND = tuple(math.inf if name == "queue_deadline_s" else 0 for name in KindTable._fields)
+# The fields that come from the reports, for each device and for each of its kinds.
+_DEVICE_FIELDS = (
+    *("weight", "rssi_dbm", "gain", "energy_j", "income_j"),
+    *("backlog_tasks", "backlog_bits", "busy_s"),
+    *("last_done_tasks", "last_dropped_tasks", "last_energy_j"),
+)
+_KIND_FIELDS = (
+    *("queue_tasks", "queue_bits", "queue_local_s", "queue_deadline_s"),
+    *("expected_tasks", "later_tasks", "task_local_j"),
+)
+_ABSENT_KIND = [math.inf if name == "queue_deadline_s" else 0.0 for name in _KIND_FIELDS]
 
 
 @dataclass(frozen=True, slots=True)
@@ -33,88 +42,59 @@ class Situation:
     """An observation, and what else is needed to carry out a plan for it."""
 
     seen: Observation
+    roster: Roster
     capacity: Capacity
     all_kept: Computing
     all_sent: Sending
-    starts_on_arrival: Bools
-    columns: Sequence[Sequence[int]]  # for each device, the column of each kind in its hello
     worker_names: Collection[str]  # parked and dead ones too
 
 
-class _DeviceInputs(NamedTuple):
-    """The fields of an observation that come straight from one device's report."""
-
-    weight: float
-    rssi_dbm: float
-    gain: float
-    energy_j: float
-    income_j: float
-    capacity_j: float
-    backlog_tasks: float
-    backlog_bits: float
-    radio_w: float
-    cores: float
-    idle_s: float
-    busy_s: float
-    clock_hz: float
-    chip_coefficient: float
-    last_done_tasks: float
-    last_dropped_tasks: float
-    last_energy_j: float
-
-
 def observe(
-    settings: GatewaySettings,
+    roster: Roster,
     frame: int,
-    sessions: Sequence[Session],
     expected: Mapping[str, Sequence[tuple[float, float]]],
     workers: Sequence[PooledWorker] = (),
     members: Sequence[PooledWorker] | None = None,
     forecast_tasks: float | None = None,
 ) -> Situation:
-    """`sessions` are those that reported for `frame`: at least one.
+    """`expected` has each device's `expected_tasks` and `later_tasks`, kind by kind.
 
-    `expected` has each device's `expected_tasks` and `later_tasks`, kind by kind.
     `workers` are those of `members` that can take tasks. Without `members`, the fog is unlimited.
     """
-    fog = Fog(settings, frame, members or (), all(_mode(each) == "fallback" for each in sessions))
+    settings, sessions, devices = roster.settings, roster.sessions, roster.devices
     reports = [(each, each.state) for each in sessions if each.state]
-    devices = tuple(session.name for session, _ in reports)
-    own_kinds = [() if _is_idle(settings, session) else session.kinds for session, _ in reports]
-    met = {kind.name: kind for kinds in reversed(own_kinds) for kind in kinds}
-    # The scenario's kinds keep their columns, whichever devices report.
-    names = (*settings.kinds, *sorted(met.keys() - set(settings.kinds)))
-    column_of = {name: column for column, name in enumerate(names)}
-    columns = [[column_of[kind.name] for kind in kinds] for kinds in own_kinds]
-    cells, reference = [_ABSENT_KIND] * (len(reports) * len(names)), fog.reference
-    for row, (places, (session, state)) in enumerate(zip(columns, reports, strict=True)):
-        own = _kind_cells(settings, frame, session, state, expected.get(session.name), reference)
-        for place, cell in zip(places, own, strict=False):
-            cells[row * len(names) + place] = cell
-    table = columns_of(cells or [()]).reshape(len(_ABSENT_KIND), len(reports), len(names))
-    inputs = columns_of([_device_inputs(settings, *each) for each in reports])
-    inputs.flags.writeable = False  # the grants follow from these too
-    by_kind = KindTable(table[0] > 0, *table[1:])
-    claims = dict(zip(_DeviceInputs._fields, inputs, strict=True))
-
+    modes = [_mode(each) for each in sessions]
+    inputs = columns_of([_device_fields(settings, *each) for each in reports])
     predicted = [each.predicted_link(settings.channel, state.rssi_dbm) for each, state in reports]
-    wire_bps, overhead_bytes, claims["control_s"] = columns_of(predicted)
-    claims["control_s"].flags.writeable = False
-    on_arrival = np.array([session.starts_on_arrival for session, _ in reports])
-    air_bits = by_kind.task_bits + by_kind.result_bits + 8 * overhead_bytes[:, None]
+    link_table = columns_of(predicted)
+    inputs.flags.writeable = link_table.flags.writeable = False  # the grants follow from these too
+    claims = roster.by_device | dict(zip(_DEVICE_FIELDS, inputs, strict=True))
+    wire_bps, overhead_bytes, claims["control_s"] = link_table
+
+    cells: list[tuple[float, ...]] = []
+    for (session, state), kinds in zip(reports, roster.own_kinds, strict=True):
+        if kinds:
+            cells += _kind_fields(settings, frame, session, state, expected.get(session.name))
+    fields = roster.by_kind | dict(
+        zip(_KIND_FIELDS, roster.table(cells, _ABSENT_KIND), strict=True)
+    )
+    air_bits = fields["task_bits"] + fields["result_bits"] + 8 * overhead_bytes[:, None]
+    air_s = np.zeros(air_bits.shape)
     with np.errstate(divide="ignore"):
-        np.divide(air_bits, wire_bps[:, None], out=by_kind.task_air_s, where=by_kind.present)
-    kinds = [met.get(name) for name in names]
-    access_points = tuple(session.access_point for session, _ in reports)
+        np.divide(air_bits, wire_bps[:, None], out=air_s, where=roster.present)
+    by_kind = KindTable(roster.present, **fields, task_air_s=air_s)
+    access_points = tuple([session.access_point for session in sessions])
     room = Room(math.inf, by_kind.task_fog_s)
     if members is not None:
-        room = fog.room(kinds, by_kind, access_points, on_arrival)
-    by_kind.task_fog_s[:] = room.task_s
+        fog = Fog(settings, frame, members, after_outage=set(modes) == {"fallback"})
+        room = fog.room(roster.kinds, by_kind, access_points, roster.starts_on_arrival)
+    by_kind = by_kind._replace(task_fog_s=room.task_s)
     capacity = Capacity(
         frame_s=settings.frame_s,
         most_budget_j=settings.most_budget_j,
-        boards=[session.hello.board for session, _ in reports],
+        boards=roster.boards,
         kinds=by_kind,
+        kind_means=roster.kind_means,
         reports_queues=np.array([bool(state.queues) for _, state in reports]),
         wire_bps=wire_bps,
         overhead_bytes=overhead_bytes,
@@ -122,9 +102,9 @@ def observe(
     )
     kept = capacity.computing(1.0, claims["energy_j"], [None] * len(devices))
     sent = capacity.sending(1.0)
-    for shared in (*kept, sent.link_bps, sent.mix.bits, *by_kind):
+    for shared in (*kept, sent.link_bps, sent.mix.bits, air_s, room.task_s):
         shared.flags.writeable = False
-    numbers, most = [session.channel for session, _ in reports], settings.channel.airtime
+    numbers, most = [*map(settings.network.channel_of, access_points)], settings.channel.airtime
     channels = shared_channels(numbers, claims["control_s"], settings.frame_s, most)
     airtime = min(channel.airtime for channel in channels)
     seen = Observation(
@@ -140,10 +120,10 @@ def observe(
         link_bps=sent.link_bps,
         local_bps=kept.most_bps,
         local_j_per_bit=kept.j_per_bit,
-        last_offloaded=np.array([_mode(session) == "offload" for session, _ in reports]),
-        kinds=names,
+        last_offloaded=np.array([mode == "offload" for mode in modes]),
+        kinds=roster.kind_names,
         by_kind=by_kind,
-        workers=tuple(_worker_load(each, kinds) for each in workers),
+        workers=tuple(_worker_load(each, roster.kinds) for each in workers),
         fog_room_s=room.room_s,
         forecast_tasks=forecast_tasks,
         problem=linear_problem(
@@ -161,15 +141,8 @@ def observe(
             **{name: claims[name] for name in ("gain", "energy_j", "radio_w")},
         ),
     )
-    worker_names = tuple(each.node.name for each in fog.members)
-    return Situation(seen, capacity, kept, sent, on_arrival, columns, worker_names)
-
-
-def _is_idle(settings: GatewaySettings, session: Session) -> bool:
-    """A device that the scenario gives no kind lists one that never comes. It gets no column."""
-    return bool(settings.kinds) and all(
-        kind.rate_hz == 0 and kind.name not in settings.kinds for kind in session.kinds
-    )
+    worker_names = tuple(each.node.name for each in members or ())
+    return Situation(seen, roster, capacity, kept, sent, worker_names)
 
 
 def _mode(session: Session) -> str | None:
@@ -177,79 +150,47 @@ def _mode(session: Session) -> str | None:
     return session.newest.spent.mode if session.newest and session.newest.spent else None
 
 
-def _device_inputs(settings: GatewaySettings, session: Session, state: State) -> _DeviceInputs:
-    board, channel, rssi_dbm = session.hello.board, settings.channel, state.rssi_dbm
+def _device_fields(settings: GatewaySettings, session: Session, state: State) -> tuple[float, ...]:
+    """In the order of `_DEVICE_FIELDS`."""
     done, dropped, used_j = 0, 0, 0.0
     if (log := session.newest) and (spent := log.spent):
-        done = len([ended for ended in log.ended if ended.outcome in DONE])
+        for ended in log.ended:
+            done += ended.outcome in DONE
         dropped = len(log.ended) - done
         used_j = max(0.0, spent.compute_j + spent.radio_j + spent.correction_j)
-    return _DeviceInputs(
-        weight=state.weight,
-        rssi_dbm=math.nan if rssi_dbm is None else rssi_dbm,
-        gain=0.0 if rssi_dbm is None else links.gain(channel, rssi_dbm),
-        energy_j=state.budget_j,
-        income_j=math.nan if state.income_j is None else state.income_j,
-        capacity_j=settings.most_budget_j,
-        backlog_tasks=state.backlog_tasks,
-        backlog_bits=8 * state.backlog_bytes,
-        radio_w=board.radio_w,
-        cores=session.hello.cores,
-        idle_s=0 if session.starts_on_arrival else settings.slots_us / 1e6,
-        busy_s=state.busy_us / 1e6,
-        clock_hz=board.clock_hz,
-        chip_coefficient=board.chip_coefficient or math.nan,
-        last_done_tasks=done,
-        last_dropped_tasks=dropped,
-        last_energy_j=used_j,
-    )
+    rssi_dbm, gain = math.nan, 0.0
+    if state.rssi_dbm is not None:
+        rssi_dbm, gain = state.rssi_dbm, links.gain(settings.channel, state.rssi_dbm)
+    income_j = math.nan if state.income_j is None else state.income_j
+    backlog = state.backlog_tasks, 8 * state.backlog_bytes, state.busy_us / 1e6
+    return state.weight, rssi_dbm, gain, state.budget_j, income_j, *backlog, done, dropped, used_j
 
 
-def _kind_cells(
+def _kind_fields(
     settings: GatewaySettings,
     frame: int,
     session: Session,
     state: State,
     expected: Sequence[tuple[float, float]] | None,
-    reference: Board | None,
-) -> list[tuple[float, ...]]:
-    """The fields of `KindTable` for each of one device's kinds."""
-    board, kinds = session.hello.board, session.kinds
-    if state.queues:
-        queues = [
-            (tasks, 8 * size_bytes, local_us / 1e6, _seconds(first_us))
-            for tasks, size_bytes, local_us, first_us in state.queues
-        ]
-    else:
-        first_us = session.first_deadline_us(state.backlog_tasks)
-        left_s = _seconds(None if first_us is None else first_us - frame * settings.frame_us)
-        local_s = state.backlog_tasks * run_s(board, kinds[0].cost)
-        queues = [(state.backlog_tasks, 8 * state.backlog_bytes, local_s, left_s)]
-    queues += [(0, 0, 0, math.inf)] * (len(kinds) - len(queues))
+) -> Iterator[tuple[float, ...]]:
+    """For each of one device's kinds, in the order of `_KIND_FIELDS`."""
+    board = session.hello.board
     window_s = (settings.frame_us - (0 if session.starts_on_arrival else settings.slots_us)) / 1e6
-    return [
-        (
-            True,
-            *queue,
-            *tasks,
-            8 * kind.size_bytes,
-            8 * kind.result_bytes,
-            task_s,
-            kind.deadline_us / 1e6,
-            kind.weight,
-            board.local_cost(task_s, state.budget_j, window_s).joules,
-            run_s(reference, kind.cost) if reference else 0.0,
-            0.0,  # the airtime follows from the link
-        )
-        for kind, queue, tasks in zip(
-            kinds, queues, expected or [(0, 0)] * len(kinds), strict=False
-        )
-        for task_s in [run_s(board, kind.cost)]
-    ]
-
-
-def _seconds(time_us: int | None) -> float:
-    return math.inf if time_us is None else time_us / 1e6
+    for index, kind in enumerate(session.kinds):
+        task_s = run_s(board, kind.cost)
+        if state.queues:
+            tasks, size_bytes, local_us, first_us = state.queues[index]
+            local_s = local_us / 1e6
+        elif index:
+            tasks, size_bytes, local_s, first_us = 0, 0, 0.0, None
+        else:  # its backlog counts as being all of its first kind
+            tasks, size_bytes = state.backlog_tasks, state.backlog_bytes
+            local_s, first_us = tasks * task_s, session.first_deadline_us(tasks)
+            first_us = None if first_us is None else first_us - frame * settings.frame_us
+        now, later = expected[index] if expected else (0, 0)
+        local_j = board.local_cost(task_s, state.budget_j, window_s).joules
+        first_s = math.inf if first_us is None else first_us / 1e6
+        yield tasks, 8 * size_bytes, local_s, first_s, now, later, local_j
 
 
 def _worker_load(worker: PooledWorker, kinds: Sequence[TaskKind | None]) -> WorkerLoad:
@@ -265,21 +206,28 @@ def _worker_load(worker: PooledWorker, kinds: Sequence[TaskKind | None]) -> Work
 def problem_rows(seen: Observation) -> list[ProblemRow]:
     problem = seen.problem
     assert problem.fog_s_per_bps is not None
-    columns = problem.weight, seen.gain, seen.energy_j, seen.demand_bits, problem.local_bps
-    more = seen.link_bps, seen.radio_w, seen.by_kind.expected_tasks.sum(axis=1)
-    rows = np.column_stack((*columns, *more)).tolist()
-    poor = _short_of_energy(seen).tolist()
     kinds = seen.by_kind
+    numbers, airtimes = np.empty(len(seen.devices), np.int64), np.empty(len(seen.devices))
+    for number, airtime, members in seen.channels:
+        numbers[members], airtimes[members] = number, airtime
     in_time = (kinds.task_fog_s < math.inf) & (kinds.queue_tasks + kinds.expected_tasks > 0)
     too_late = (seen.demand_bits > 0) & ~in_time.any(axis=1)
-    per_bit = (problem.fog_s_per_bps / seen.frame_s).tolist()
-    fog_s = [None if late else each for late, each in zip(too_late.tolist(), per_bit, strict=True)]
-    last = list(zip(fog_s, repeat(seen.fog_room_s), poor))
-    return [
-        make(ProblemRow, (seen.frame, seen.devices[at], *rows[at], number, airtime, *last[at]))
-        for number, airtime, members in seen.channels
-        for at in members.tolist()
-    ]
+    per_bit = np.where(too_late, np.array(None), problem.fog_s_per_bps / seen.frame_s)
+    columns = (
+        *(problem.weight, seen.gain, seen.energy_j, seen.demand_bits, problem.local_bps),
+        *(
+            seen.link_bps,
+            seen.radio_w,
+            kinds.expected_tasks.sum(axis=1),
+            numbers,
+            airtimes,
+            per_bit,
+        ),
+    )
+    values = [column.tolist() for column in columns]
+    poor = _short_of_energy(seen).tolist()
+    rows = zip(repeat(seen.frame), seen.devices, *values, repeat(seen.fog_room_s), poor)
+    return [make(ProblemRow, row) for row in rows]
 
 
 def scarcity(seen: Observation) -> tuple[bool, int]:

@@ -2,6 +2,7 @@
 
 from copy import deepcopy
 from dataclasses import dataclass, fields, replace
+from itertools import repeat
 from operator import attrgetter
 from typing import Any
 
@@ -22,6 +23,7 @@ from edgerig_gateway.offloading.contract import (
 from edgerig_gateway.offloading.problems import fog_work_s, linear_problem
 from edgerig_gateway.offloading.solver import Solver, slice_for
 from edgerig_gateway.settings import GatewaySettings
+from edgerig_protocol.tuples import make
 from edgerig_recording.device_rows import GrantRow
 
 _SLACK = 1e-6
@@ -140,7 +142,7 @@ def _with_spare(
     Each gets it in proportion to the airtime of its demand and one task more. One that is held
     back by the fog gets none, since it would use it to send what the fog has no room for.
     """
-    takes = offload & situation.starts_on_arrival & (sending.link_bps > 0)
+    takes = offload & situation.roster.starts_on_arrival & (sending.link_bps > 0)
     if not takes.any():
         return airtime
     if fog_work_s(problem, airtime) >= problem.fog_room_s * (1 - _SLACK):
@@ -170,21 +172,18 @@ def grant_rows(settings: GatewaySettings, situation: Situation, planned: Planned
     starts_us += settings.slots_us
     # Rounded up, or a slot for exactly the backlog would leave its last byte behind.
     sizes[:] = np.ceil(sending.slot_bps * shares * settings.frame_s / 8 - _SLACK).clip(0, 2**32 - 1)
-    predictions = np.array((sending.link_bps, planned.done_bps, planned.energy_j))
-    return [
-        GrantRow._make(
-            (seen.frame, name, sends, share, *(slot if sends else [None] * 3), *predicted, *rest)
-        )
-        for name, sends, share, slot, predicted, rest in zip(
-            seen.devices,
-            planned.offload.tolist(),
-            shares.tolist(),
-            slots.T.tolist(),
-            predictions.T.tolist(),
-            _order_columns(situation, planned),
-            strict=True,
-        )
-    ]
+    own_slots = np.where(planned.offload, slots, np.array(None))
+    columns = (
+        planned.offload,
+        shares,
+        *own_slots,
+        sending.link_bps,
+        planned.done_bps,
+        planned.energy_j,
+    )
+    rows = zip(repeat(seen.frame), seen.devices, *(column.tolist() for column in columns))
+    orders = _order_columns(situation, planned)
+    return [make(GrantRow, row + order) for row, order in zip(rows, orders, strict=True)]
 
 
 def _order_columns(situation: Situation, planned: Planned) -> list[tuple[object, ...]]:
@@ -192,9 +191,9 @@ def _order_columns(situation: Situation, planned: Planned) -> list[tuple[object,
     plan = planned.plan
     orders: list[tuple[object, ...]] = []
     if planned.comparable and plan.targets is None:
-        return [_PLAIN_ORDER] * len(situation.columns)
+        return [_PLAIN_ORDER] * len(situation.roster.columns)
     for device, (columns, own) in enumerate(
-        zip(situation.columns, plan.shares.tolist(), strict=True)
+        zip(situation.roster.columns, plan.shares.tolist(), strict=True)
     ):
         shares, clock_hz = tuple([own[column] for column in columns]), plan.clock_hz[device]
         targets = tuple(plan.targets[device, columns]) if plan.targets is not None else ()

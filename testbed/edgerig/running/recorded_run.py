@@ -14,6 +14,7 @@ from edgerig.scenario.definition import Scenario
 from edgerig.scenario.loading import load_scenario
 from edgerig_gateway.devices.session import Session
 from edgerig_gateway.frame.observing import observe
+from edgerig_gateway.frame.roster import Roster
 from edgerig_gateway.offloading.contract import Problem, SharedChannel
 from edgerig_gateway.offloading.problems import linear_problem
 from edgerig_gateway.offloading.solver import channel_problems
@@ -148,4 +149,4 @@ def _problems_from_reports(reader: Reader) -> Iterator[Problem]:
         ]
         for session in sessions:
             session.clip_claims(settings.most_backlog_bytes, settings.most_budget_j)
-        yield observe(settings, frame, sessions, {}).seen.problem
+        yield observe(Roster(settings, sessions), frame, {}).seen.problem

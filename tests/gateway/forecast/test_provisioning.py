@@ -8,7 +8,12 @@ from hypothesis import strategies as st
 
 from edgerig_gateway.dispatch.contract import Node, Request
 from edgerig_gateway.forecast.contract import ArrivalForecast
-from edgerig_gateway.forecast.provisioning import FogProvisioner, enough_workers, reserved_share
+from edgerig_gateway.forecast.provisioning import (
+    FogProvisioner,
+    enough_workers,
+    mean_task_s,
+    reserved_share,
+)
 
 # At a utilisation of 0.3 a pi-3b+ takes 0.3 × 4 cores × 1 s / 24 ms = 50 tasks a frame.
 UTILISATION = 0.3
@@ -93,7 +98,8 @@ def test_only_the_share_that_is_offloaded_is_provided_for():
     ],
 )
 def test_the_worker_that_is_really_quickest_stays_awake_and_noise_changes_nothing(fog, chosen):
-    assert [each.name for each in enough_workers(demand(0, {"a": []}), fog, 0, 0.3)] == [chosen]
+    task_s = mean_task_s(demand(0, {"a": []}, fog=fog))
+    assert [each.name for each in enough_workers(fog, task_s, 0, 0.3)] == [chosen]
 
 
 def test_a_worker_is_not_parked_until_its_replacement_has_woken():
