@@ -55,6 +55,11 @@ class Placed(NamedTuple):
     at_us: int  # once it has crossed the backhaul
 
 
+def runs_kind(offer: Offer, kind: str, is_work: bool) -> bool:
+    """Whether a worker has the kernel for this kind of task."""
+    return offer.assignments if is_work else kind in offer.kinds
+
+
 @dataclass(eq=False, slots=True)
 class Node:
     """A worker that can take tasks. `offer` is what it advertises, which may not be the truth."""
@@ -81,7 +86,7 @@ class Node:
         return request.trips.get(self.name, NO_TRIP)
 
     def can_run(self, request: Request) -> bool:
-        return self.offer.assignments if request.is_work else request.kind in self.offer.kinds
+        return runs_kind(self.offer, request.kind, request.is_work)
 
     def is_target(self, request: Request) -> bool:
         """Whether the plan lets the task come here."""
@@ -89,7 +94,8 @@ class Node:
         return target == ANY_WORKER or target in (self.name, f"@{self.offer.place}")
 
     def may_take(self, request: Request) -> bool:
-        return (request.target == ANY_WORKER or self.is_target(request)) and self.can_run(request)
+        is_allowed = request.target == ANY_WORKER or self.is_target(request)
+        return is_allowed and runs_kind(self.offer, request.kind, request.is_work)
 
     def fits(self, *requests: Request) -> bool:
         """Whether it may take all of these, and has the cores, memory and disk for them."""

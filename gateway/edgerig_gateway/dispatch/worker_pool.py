@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
-from edgerig_gateway.dispatch.contract import Node, Request
+from edgerig_gateway.dispatch.contract import Node, Request, runs_kind
 from edgerig_gateway.settings import MAX_WORKERS
 from edgerig_protocol import wire
 from edgerig_protocol.messages import Offer
@@ -43,10 +43,7 @@ class PooledWorker:
         self.best_slowdowns[kind] = min(slowdown, self.best_slowdowns.get(kind, 1))
 
     def can_run(self, kind: TaskKind) -> bool:
-        offer = self.node.offer
-        return self.holds_a_task and (
-            offer.assignments if kind.is_work else kind.name in offer.kinds
-        )
+        return self.holds_a_task and runs_kind(self.node.offer, kind.name, kind.is_work)
 
     def task_s(self, kinds: Sequence[TaskKind | None]) -> tuple[float, ...]:
         """One core's time for a mean task of each kind, as measured; inf if it cannot run it."""

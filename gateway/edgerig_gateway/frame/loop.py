@@ -80,7 +80,7 @@ class FrameLoop:
         self._first_frame = first_frame
         self.frames = settings.frames  # an interruption shortens it
         self.interrupted = False
-        self.finds_optimum = True  # of each frame, to score its decision
+        self.scores_decisions = True  # it records each frame's problem and finds its optimum
         self.sessions = DeviceSessions(settings, buffer)
         network, backhaul = settings.network, None
         if network.backhaul:
@@ -273,11 +273,11 @@ class FrameLoop:
             offloaders=int(planned.offload.sum()),
             granted_us=now_us - seen.frame * self._settings.frame_us,
         )
-        for row in problem_rows(seen):
+        for row in problem_rows(seen) if self.scores_decisions else ():
             self._buffer.add(row)
         grants = grant_rows(self._settings, situation, planned)
         actions = self._grant(now_us, grants, sent_bytes(situation, planned))
-        if not self.finds_optimum:
+        if not self.scores_decisions:
             return actions
         # A plan that splits tasks can beat the problem's optimum, and then counts as optimal.
         least_bps = 0.0 if planned.comparable else planned.utility_bps

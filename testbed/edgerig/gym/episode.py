@@ -40,7 +40,7 @@ class Episode(VirtualTestbed):
         self._job: Job | None = None
         self.start()
         if self._gateway.loop:
-            self._gateway.loop.finds_optimum = False  # an environment finds it before it asks
+            self._gateway.loop.scores_decisions = False  # an environment does that itself
 
     def handle(self, now_us: int, event: Event) -> list[Action]:
         """The gateway's actions, except the job that calls the agent, which is kept back."""
