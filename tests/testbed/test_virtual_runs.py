@@ -1,9 +1,11 @@
 import json
 import math
 import sqlite3
-from contextlib import closing
+from contextlib import closing, suppress
+from dataclasses import fields
 from itertools import count, islice
 
+import numpy as np
 import pandas as pd
 import pytest
 from live import scheduled_tasks
@@ -107,6 +109,40 @@ def test_a_device_with_no_energy_is_named_as_starved(run):
     summary = run({"version": 1, "device": [{"name": "dev-02", "income_w": 0}]}).summary
     assert summary["starved_devices"] == ["dev-02"]
     assert summary["fairness"] < 11 / 12
+
+
+@pytest.mark.parametrize("start", ["arrival", "frame"])
+def test_energy_that_waits_in_a_store_is_not_predicted_to_be_spent_in_every_frame(run, start):
+    """A task costs up to twenty frames of this income."""
+    keys = {"energy.income_w": 0.02, "tasks.start": start, "channel.link": "shannon"}
+    devices = run(frames=40, devices=4, policy="all-local", set=keys).summary["per_device"]
+    assert len(devices) == 4
+    for device in devices:
+        assert 0.3 < device["predicted_j"] <= 40 * 0.02
+        assert device["predicted_j"] == pytest.approx(device["energy_j"], rel=0.05)
+
+
+def test_a_policy_that_writes_to_its_observation_changes_neither_this_frame_nor_a_later_one(run):
+    def arrays(seen):
+        values = [*seen.by_kind, *(getattr(seen, field.name) for field in fields(seen))]
+        return [each for each in values if isinstance(each, np.ndarray)]
+
+    class Watching:
+        def __init__(self, writes):
+            self.writes, self.saw = writes, []
+
+        def decide(self, seen):
+            self.saw += [each.copy() for each in arrays(seen)]
+            for each in arrays(seen) if self.writes else ():
+                with suppress(ValueError):
+                    each[...] = 0
+            return [True, False, True]
+
+    reader, writer = Watching(writes=False), Watching(writes=True)
+    one, other = (run(frames=4, devices=3, policy=each) for each in (reader, writer))
+    pd.testing.assert_frame_equal(one.grants, other.grants)
+    assert len(writer.saw) > 4 * 30
+    np.testing.assert_equal(writer.saw, reader.saw)
 
 
 def test_every_answer_is_the_kernels_on_that_motes_real_window(run, shared):

@@ -38,6 +38,7 @@ class Mix(NamedTuple):
 class Computing(NamedTuple):
     most_bps: Floats  # whatever its demand
     bps: Floats
+    paid_bps: Floats  # without the part of a task that its last joules would pay for
     weight: Floats
     j_per_bit: Floats
 
@@ -141,7 +142,8 @@ class Capacity:
             clocks = zip(self.boards, clock_hz, strict=True)
             local_s = local_s * [[board.clock_hz / (hz or board.clock_hz)] for board, hz in clocks]
         in_time: Bools = local_s <= self.kinds.task_deadline_s
-        mix = self.mix(np.where(in_time | ~self.reports_queues[:, None], shares, 0.0))
+        shares = np.where(in_time | ~self.reports_queues[:, None], shares, 0.0)
+        mix = self.mix(shares)
         window_s = self.frame_s - self.idle_s
         terms = mix.local_s.tolist(), budget_j.tolist(), window_s.tolist(), clock_hz
         seconds, joules = columns_of(list(map(Board.local_cost, self.boards, *terms)))
@@ -157,4 +159,10 @@ class Capacity:
         tasks = np.maximum(np.minimum(free_s / seconds, paid_for), starts_one)
         most_bps = tasks * mix.task_bits / self.frame_s
         bps = np.minimum(most_bps, mix.bits / self.frame_s)
-        return Computing(most_bps, bps, mix.weight, joules / mix.task_bits)
+        # What is too little for its cheapest task stays in the store, for a later frame.
+        kept: Bools = shares * self._demand[0] > 0
+        sizes = np.maximum(self.kinds.task_local_s / mix.local_s[:, None], 1e-9)  # in mean tasks
+        step = sizes.min(axis=1, where=kept, initial=1)
+        paid_tasks = np.maximum(np.floor(paid_for / step + 1e-6) * step, starts_one)
+        paid_bps = np.minimum(bps, paid_tasks * mix.task_bits / self.frame_s)
+        return Computing(most_bps, bps, paid_bps, mix.weight, joules / mix.task_bits)

@@ -96,18 +96,18 @@ def _planned(
     work_s = fog_work_s(problem, airtime)
     returned_bps = sent_bps * (problem.fog_room_s / work_s if work_s > problem.fog_room_s else 1)
     kept = situation.all_kept
-    kept_bps = np.where(offload, 0.0, kept.bps)
+    kept_bps, paid_bps = np.where(offload, 0.0, (kept.bps, kept.paid_bps))
     if not comparable:
         kept = capacity.computing(1 - shares, np.maximum(seen.energy_j - radio_j, 0), plan.clock_hz)
-        kept_bps = kept.bps
+        kept_bps, paid_bps = kept.bps, kept.paid_bps
     return Planned(
         plan=plan,
         offload=offload,
         airtime=airtime,
         sending=sending,
         sent_bps=sent_bps,
-        done_bps=returned_bps + kept_bps,
-        energy_j=radio_j + kept_bps * seen.frame_s * kept.j_per_bit + seen.control_s * seen.radio_w,
+        done_bps=returned_bps + paid_bps,
+        energy_j=radio_j + paid_bps * seen.frame_s * kept.j_per_bit + seen.control_s * seen.radio_w,
         utility_bps=float(sending.weight @ returned_bps + kept.weight @ kept_bps),
         candidates=int(candidates),
         comparable=bool(comparable),
