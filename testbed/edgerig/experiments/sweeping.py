@@ -12,6 +12,7 @@ from typing import Any
 import pandas as pd
 
 from edgerig.analysis.metrics.catalogue import BOUND
+from edgerig.analysis.metrics.cautions import unstaged_fault_note
 from edgerig.analysis.metrics.slow_methods import slow_method_notes
 from edgerig.experiments.bounds import by_world, share_bound, without_bound
 from edgerig.experiments.cells import Outcome, Run
@@ -199,6 +200,9 @@ def _table_path(out: Path, cells: list[str]) -> Path:
 def _notes(points: Sequence[Point], outcomes: Iterable[Sequence[Outcome]]) -> Iterator[str]:
     by_point = [[each.metrics for each in by_seed if not each.error] for by_seed in outcomes]
     yield from unheard_note([run for runs in by_point for run in runs])
+    scenarios = (point.scenario for point in points)
+    late = (note for it in scenarios for note in unstaged_fault_note(it.model_dump(), it.frames))
+    yield from (f"In some or all cells: {note}" for note in dict.fromkeys(late))
     for point, runs in zip(points, by_point, strict=True):
         yield from slow_method_notes(named(point.columns) or "The scenario", runs)
 

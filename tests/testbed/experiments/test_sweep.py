@@ -104,3 +104,10 @@ def test_a_scheduler_that_loses_a_worker_gives_the_serial_table(tmp_path, tmp_pa
         workers[0].ends(signal.SIGKILL)
         assert not swept.done()
         pd.testing.assert_frame_equal(swept.result(120).table, serial.table)
+
+
+@pytest.mark.parametrize(("frames", "noted"), [([2, 3, 5], 1), ([4, 5], 0)])
+def test_a_fault_that_some_cells_end_before_is_noted_once(frames, noted):
+    scenario = {"devices": 2, "fault": [{"kind": "crash", "target": "dev-01", "at_s": 3}]}
+    notes = edgerig.sweep(scenario, grid={"frames": frames}, seeds=1, jobs=1).notes
+    assert sum("crash fault at 3 s is past the run's end" in note for note in notes) == noted

@@ -206,8 +206,6 @@ def _grouped(spans: Iterable[FaultSpan], frame_s: float) -> Iterator[FaultSpan]:
     for group in groups:
         devices = tuple(sorted({name for each in group for name in each.devices}))
         workers = tuple(sorted({name for each in group for name in each.workers}))
-        label, end_s = (
-            fault_label(group[0].kind, devices + workers),
-            max(each.end_s for each in group),
-        )
+        label = fault_label(group[0].kind, devices + workers)
+        end_s = max(each.end_s for each in group)
         yield replace(group[0], label=label, end_s=end_s, devices=devices, workers=workers)
