@@ -7,6 +7,7 @@ Each has one warm process, they take turns, and times are processor time.
 
 Then this version's vector environment, with a spawned process for each of `--envs`, takes turns
 with a single environment. That is elapsed time, so it needs idle cores. `--envs 0` leaves it out.
+An environment that only counts in a loop for as long shows what the machine and Gymnasium allow.
 """
 
 import argparse
@@ -16,6 +17,7 @@ import sys
 import time
 import warnings
 from contextlib import closing
+from functools import partial
 from itertools import cycle
 
 import gymnasium
@@ -57,29 +59,51 @@ def beside_old(checkout, episodes, rounds):
     return ratio >= LEAST_SPEEDUP
 
 
+class Counting(gymnasium.Env):
+    action_space = observation_space = gymnasium.spaces.Discrete(2)
+
+    def __init__(self, count):
+        self.count = count
+
+    def reset(self, *, seed=None, options=None):
+        return 0, {}
+
+    def step(self, action):
+        for _ in range(self.count):
+            pass
+        return 0, 0.0, False, False, {}
+
+
 def across_cores(envs, episodes, rounds):
-    single = gymnasium.make(NAME, scenario=SCENARIO)
-    vector = gymnasium.make_vec(NAME, envs, "async", {"context": "spawn"}, scenario=SCENARIO)
+    print(f"{'Steps for each elapsed second':34}{'single':>9}{'vector':>9}{'ratio':>7}")
+    ours = partial(gymnasium.make, NAME, scenario=SCENARIO)
+    ratio, episode_s = scaling("edgerig", ours, envs, episodes, rounds)
+    count = round(100_000 * episode_s / play(Counting(100_000), 1, time.perf_counter))
+    scaling("only counting", partial(Counting, count), envs, episodes, rounds)
+    return ratio >= LEAST_FOR_EACH_CORE * envs
+
+
+def scaling(name, make, envs, episodes, rounds):
+    """The vector's steps a second over a single environment's, and the time of an episode."""
+    single, vector = make(), gymnasium.vector.AsyncVectorEnv([make] * envs, context="spawn")
 
     def one_round(episodes):
         single_s, vector_s = (play(each, episodes, time.perf_counter) for each in (single, vector))
         return single_s, vector_s / envs
 
-    least = LEAST_FOR_EACH_CORE * envs
-
     def show(label):
         seconds = [one_round(episodes) for _ in range(rounds)]
-        return show_rates(label, episodes * FRAMES, seconds, f"; at least {least}")
+        least = f"; at least {LEAST_FOR_EACH_CORE * envs}"
+        return show_rates(label, episodes * FRAMES, seconds, least), min(seconds)[0] / episodes
 
-    print(f"{'Steps for each elapsed second':34}{'single':>9}{'vector':>9}{'ratio':>7}")
     with closing(vector):
         one_round(1)
-        ratio = show(f"{envs} processes")
+        result = show(f"{name}, {envs} processes")
         if sys.platform == "linux":
             for core, process in zip(cycle(os.sched_getaffinity(0)), vector.processes):
                 os.sched_setaffinity(process.pid, {core})
             show("the same, each kept on one core")
-    return ratio >= least
+    return result
 
 
 def main():
