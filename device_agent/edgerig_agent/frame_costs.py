@@ -53,4 +53,4 @@ class FrameCosts:
 
 def to_nanojoules(energy_j: float) -> float:
     """Short on the wire, and far finer than any meter."""
-    return energy_j and round(energy_j * 1e9) / 1e9
+    return energy_j and round(energy_j, 9)

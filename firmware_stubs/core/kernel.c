@@ -1,5 +1,5 @@
-/* A value's score is |x - median| / max(1.4826 MAD, floor), within its column. Each step is the
- * same operation on doubles as in Python, so the roundings are the same too. */
+/* A value's score is |x - median| / max(1.4826 MAD, floor), within its column. It is worked out
+ * in doubles, with the same roundings as in Python. */
 #include "kernel.h"
 
 #include <float.h>

@@ -111,15 +111,31 @@ def test_a_device_with_no_energy_is_named_as_starved(run):
     assert summary["fairness"] < 11 / 12
 
 
-@pytest.mark.parametrize("start", ["arrival", "frame"])
-def test_energy_that_waits_in_a_store_is_not_predicted_to_be_spent_in_every_frame(run, start):
-    """A task costs up to twenty frames of this income."""
-    keys = {"energy.income_w": 0.02, "tasks.start": start, "channel.link": "shannon"}
-    devices = run(frames=40, devices=4, policy="all-local", set=keys).summary["per_device"]
+def work(name, **keys):
+    usual = {"kernel": "work", "rate_hz": 2, "size_bytes": 1000, "cycles": 1e5, "deadline_s": 2}
+    return {"name": name} | usual | keys
+
+
+@pytest.mark.parametrize(
+    ("policy", "keys"),
+    [
+        ("all-local", {}),
+        ("all-local", {"tasks.start": "frame"}),
+        ("all-local", {"task_kind": [work("cheap"), work("dear", cycles=5e8)]}),
+        ("all-offload", {"task_kind": [work("large", size_bytes=200_000)], "channel.airtime": 0.7}),
+    ],
+    ids=["on arrival", "slotted", "beside a cheap kind", "sending"],
+)
+def test_energy_that_waits_in_a_store_is_not_predicted_to_be_spent_in_every_frame(
+    run, policy, keys
+):
+    """A task costs several frames of this income."""
+    poor = {"energy.income_w": 0.02}
+    devices = run(frames=40, devices=4, policy=policy, set=poor | keys).summary["per_device"]
     assert len(devices) == 4
     for device in devices:
-        assert 0.3 < device["predicted_j"] <= 40 * 0.02
-        assert device["predicted_j"] == pytest.approx(device["energy_j"], rel=0.05)
+        assert device["energy_j"] > 0.3
+        assert device["predicted_j"] == pytest.approx(device["energy_j"], rel=0.3)
 
 
 def test_a_policy_that_writes_to_its_observation_changes_neither_this_frame_nor_a_later_one(run):

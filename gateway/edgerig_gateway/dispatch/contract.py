@@ -94,8 +94,7 @@ class Node:
         return target == ANY_WORKER or target in (self.name, f"@{self.offer.place}")
 
     def may_take(self, request: Request) -> bool:
-        is_allowed = request.target == ANY_WORKER or self.is_target(request)
-        return is_allowed and runs_kind(self.offer, request.kind, request.is_work)
+        return (request.target == ANY_WORKER or self.is_target(request)) and self.can_run(request)
 
     def fits(self, *requests: Request) -> bool:
         """Whether it may take all of these, and has the cores, memory and disk for them."""

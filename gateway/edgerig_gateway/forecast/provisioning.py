@@ -18,7 +18,8 @@ from edgerig_gateway.forecast.requests import Floats
 from edgerig_gateway.forecast.streams import Streams
 from edgerig_protocol.tasks import TaskCost, run_s
 
-Totals = tuple[float, float]  # all tasks, and the urgent ones
+Totals = tuple[float, float]  # of tasks
+_ALL, _URGENT = 0, 1  # their places in it
 
 MOST_RESERVED_SHARE = 0.5
 _SHARE_FRAMES = 20  # over which the share of tasks that is offloaded is averaged
@@ -45,9 +46,9 @@ def mean_task_s(demand: Demand) -> dict[str, float]:
 
 
 def enough_workers(
-    fog: Sequence[FogWorker], task_s: Mapping[str, float], tasks: float, busy_s: float
+    fog: Sequence[FogWorker], task_s: Mapping[str, float], tasks: float, core_s: float
 ) -> list[FogWorker]:
-    """The quickest workers, at least one, that run `tasks` if each core works for `busy_s`."""
+    """The quickest workers, at least one, that run `tasks` if each core works for `core_s`."""
 
     def rank(worker: FogWorker) -> float:
         return task_s[worker.name] * (_DISPLACING_SPEEDUP if worker.state == "parked" else 1)
@@ -55,7 +56,7 @@ def enough_workers(
     chosen = []
     for worker in sorted(fog, key=rank):
         chosen.append(worker)
-        tasks -= busy_s * worker.offer.board.cores / max(task_s[worker.name], 1e-9)
+        tasks -= core_s * worker.offer.board.cores / max(task_s[worker.name], 1e-9)
         if tasks <= 0:
             break
     return chosen
@@ -125,7 +126,7 @@ class FogProvisioner:
             forecast = self._forecast.arrivals(demand, ahead)
         else:
             tasks, urgent_tasks = self._arrived[-1]
-        share, urgent_share = self._offloaded_shares()
+        share, urgent_share = self._offloaded_share(_ALL), self._offloaded_share(_URGENT)
         load, urgent_load = demand.granted_tasks, 0.0
         if forecast:
             tasks, urgent_tasks = _totals(demand, _starting_at_lead(demand, forecast))
@@ -139,11 +140,11 @@ class FogProvisioner:
         # own load it is too late to wake one, and not too late to keep one.
         ready = [each for each in demand.fog if each.state == "awake" or not each.offer.wake_us]
         now_tasks = demand.granted_tasks + sum(worker.held for worker in demand.fog)
-        task_s, busy_s = mean_task_s(demand), self._utilisation * demand.frame_us / 1e6
+        task_s, core_s = mean_task_s(demand), self._utilisation * demand.frame_us / 1e6
         awake = {
             worker.name: worker
             for fog, peak in ((demand.fog, max(self._plans)), (ready, now_tasks))
-            for worker in enough_workers(fog, task_s, peak, busy_s)
+            for worker in enough_workers(fog, task_s, peak, core_s)
         }
         reserved = reserved_share(list(awake.values()), load, urgent_load)
         if demand.frame % (_RECHECK_EVERY_FRAMES + lead) < _RECHECK_FRAMES + lead:
@@ -157,15 +158,11 @@ class FogProvisioner:
             demand.frame + lead, tasks, urgent_tasks, frozenset(awake), reserved, forecast
         )
 
-    def _offloaded_shares(self) -> list[float]:
+    def _offloaded_share(self, which: int) -> float:
         """A forecast is of arrivals, and the policy sends only some of those to the fog."""
-        arrived, granted = (
-            map(sum, zip(*each, strict=True)) for each in (self._arrived, self._granted)
-        )
-        return [
-            min(sent / max(came, 1), 1) if came > 0 else 1
-            for came, sent in zip(arrived, granted, strict=True)
-        ]
+        arrived = sum([totals[which] for totals in self._arrived])
+        granted = sum([totals[which] for totals in self._granted])
+        return min(granted / max(arrived, 1), 1) if arrived > 0 else 1
 
 
 def _start_on_arrival(demand: Demand) -> bool:

@@ -126,7 +126,15 @@ def _device_demand(session: Session, weight: float, frame_us: int) -> DeviceDema
         costs = tuple((count, kind.cost) for count, kind in mix)
         air_bytes = sum(count * (kind.size_bytes + kind.result_bytes) for count, kind in mix)
         size_bytes = max(1, round(air_bytes / sum(counts)))
-    arrivals_us, known_until_us = tuple(session.arrivals_us), session.logged_frame * frame_us
-    tasks = session.name, weight, size_bytes, hello.repeat, arrivals_us, known_until_us, costs
-    kinds = session.kind_names, tuple(session.arrival_kinds)
-    return DeviceDemand(*tasks, session.starts_on_arrival, *kinds)
+    return DeviceDemand(
+        name=session.name,
+        weight=weight,
+        task_bytes=size_bytes,
+        repeat=hello.repeat,
+        arrivals_us=tuple(session.arrivals_us),
+        known_until_us=session.logged_frame * frame_us,
+        listed_costs=costs,
+        starts_on_arrival=session.starts_on_arrival,
+        kinds=session.kind_names,
+        arrival_kinds=tuple(session.arrival_kinds),
+    )

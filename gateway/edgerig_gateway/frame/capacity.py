@@ -13,8 +13,11 @@ from typing import NamedTuple
 import numpy as np
 
 from edgerig_gateway.offloading.contract import Bools, Floats, KindTable
+from edgerig_gateway.offloading.whole_tasks import computed_whole
 from edgerig_protocol.board import Board
 
+# The fields of `KindTable` whose means a `Mix` has, in its order.
+MIX_MEANS = "task_bits", "result_bits", "task_local_s", "task_deadline_s", "weight"
 _BUDGET_STEP_J = 1e-9  # a device rounds the budget that it reports to this
 
 
@@ -38,9 +41,11 @@ class Mix(NamedTuple):
 class Computing(NamedTuple):
     most_bps: Floats  # whatever its demand
     bps: Floats
-    paid_bps: Floats  # without the part of a task that its last joules would pay for
     weight: Floats
     j_per_bit: Floats
+    # Unlike the above, these count only the whole tasks that its energy pays for.
+    paid_bps: Floats
+    paid_j: Floats
 
 
 class Sending(NamedTuple):
@@ -159,10 +164,7 @@ class Capacity:
         tasks = np.maximum(np.minimum(free_s / seconds, paid_for), starts_one)
         most_bps = tasks * mix.task_bits / self.frame_s
         bps = np.minimum(most_bps, mix.bits / self.frame_s)
-        # What is too little for its cheapest task stays in the store, for a later frame.
-        kept: Bools = shares * self._demand[0] > 0
-        sizes = np.maximum(self.kinds.task_local_s / mix.local_s[:, None], 1e-9)  # in mean tasks
-        step = sizes.min(axis=1, where=kept, initial=1)
-        paid_tasks = np.maximum(np.floor(paid_for / step + 1e-6) * step, starts_one)
-        paid_bps = np.minimum(bps, paid_tasks * mix.task_bits / self.frame_s)
-        return Computing(most_bps, bps, paid_bps, mix.weight, joules / mix.task_bits)
+        planned, affordable = bps * self.frame_s / mix.task_bits, np.maximum(paid_for, starts_one)
+        paid, bits = computed_whole(shares * self._demand, planned, affordable, mix.task_bits)
+        j_per_bit = joules / mix.task_bits
+        return Computing(most_bps, bps, mix.weight, j_per_bit, bits / self.frame_s, paid * joules)

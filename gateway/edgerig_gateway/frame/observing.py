@@ -26,13 +26,26 @@ from edgerig_recording.problem_rows import ProblemRow
 _SLACK = 1e-6
 # The fields that come from the reports, for each device and for each of its kinds.
 _DEVICE_FIELDS = (
-    *("weight", "rssi_dbm", "gain", "energy_j", "income_j"),
-    *("backlog_tasks", "backlog_bits", "busy_s"),
-    *("last_done_tasks", "last_dropped_tasks", "last_energy_j"),
+    "weight",
+    "rssi_dbm",
+    "gain",
+    "energy_j",
+    "income_j",
+    "backlog_tasks",
+    "backlog_bits",
+    "busy_s",
+    "last_done_tasks",
+    "last_dropped_tasks",
+    "last_energy_j",
 )
 _KIND_FIELDS = (
-    *("queue_tasks", "queue_bits", "queue_local_s", "queue_deadline_s"),
-    *("expected_tasks", "later_tasks", "task_local_j"),
+    "queue_tasks",
+    "queue_bits",
+    "queue_local_s",
+    "queue_deadline_s",
+    "expected_tasks",
+    "later_tasks",
+    "task_local_j",
 )
 _ABSENT_KIND = [math.inf if name == "queue_deadline_s" else 0.0 for name in _KIND_FIELDS]
 
@@ -63,6 +76,7 @@ def observe(
     """
     settings, sessions, devices = roster.settings, roster.sessions, roster.devices
     reports = [(each, each.state) for each in sessions if each.state]
+    assert len(reports) == len(sessions)
     modes = [_mode(each) for each in sessions]
     inputs = columns_of([_device_fields(settings, *each) for each in reports])
     predicted = [each.predicted_link(settings.channel, state.rssi_dbm) for each, state in reports]
@@ -75,9 +89,8 @@ def observe(
     for (session, state), kinds in zip(reports, roster.own_kinds, strict=True):
         if kinds:
             cells += _kind_fields(settings, frame, session, state, expected.get(session.name))
-    fields = roster.by_kind | dict(
-        zip(_KIND_FIELDS, roster.table(cells, _ABSENT_KIND), strict=True)
-    )
+    queues = roster.table(cells, _ABSENT_KIND)
+    fields = roster.by_kind | dict(zip(_KIND_FIELDS, queues, strict=True))
     air_bits = fields["task_bits"] + fields["result_bits"] + 8 * overhead_bytes[:, None]
     air_s = np.zeros(air_bits.shape)
     with np.errstate(divide="ignore"):
@@ -104,7 +117,7 @@ def observe(
     sent = capacity.sending(1.0)
     for shared in (*kept, sent.link_bps, sent.mix.bits, air_s, room.task_s):
         shared.flags.writeable = False
-    numbers, most = [*map(settings.network.channel_of, access_points)], settings.channel.airtime
+    numbers, most = [session.channel for session in sessions], settings.channel.airtime
     channels = shared_channels(numbers, claims["control_s"], settings.frame_s, most)
     airtime = min(channel.airtime for channel in channels)
     seen = Observation(
@@ -213,18 +226,9 @@ def problem_rows(seen: Observation) -> list[ProblemRow]:
     in_time = (kinds.task_fog_s < math.inf) & (kinds.queue_tasks + kinds.expected_tasks > 0)
     too_late = (seen.demand_bits > 0) & ~in_time.any(axis=1)
     per_bit = np.where(too_late, np.array(None), problem.fog_s_per_bps / seen.frame_s)
-    columns = (
-        *(problem.weight, seen.gain, seen.energy_j, seen.demand_bits, problem.local_bps),
-        *(
-            seen.link_bps,
-            seen.radio_w,
-            kinds.expected_tasks.sum(axis=1),
-            numbers,
-            airtimes,
-            per_bit,
-        ),
-    )
-    values = [column.tolist() for column in columns]
+    columns = problem.weight, seen.gain, seen.energy_j, seen.demand_bits, problem.local_bps
+    more = seen.link_bps, seen.radio_w, kinds.expected_tasks.sum(axis=1), numbers, airtimes, per_bit
+    values = [column.tolist() for column in (*columns, *more)]
     poor = _short_of_energy(seen).tolist()
     rows = zip(repeat(seen.frame), seen.devices, *values, repeat(seen.fog_room_s), poor)
     return [make(ProblemRow, row) for row in rows]

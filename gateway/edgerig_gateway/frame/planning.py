@@ -17,6 +17,7 @@ from edgerig_gateway.offloading.contract import (
     Floats,
     FrameOutcome,
     LearningPolicy,
+    Observation,
     Policy,
     Problem,
 )
@@ -96,22 +97,36 @@ def _planned(
     work_s = fog_work_s(problem, airtime)
     returned_bps = sent_bps * (problem.fog_room_s / work_s if work_s > problem.fog_room_s else 1)
     kept = situation.all_kept
-    kept_bps, paid_bps = np.where(offload, 0.0, (kept.bps, kept.paid_bps))
+    kept_bps, paid_bps, paid_j = np.where(offload, 0.0, (kept.bps, kept.paid_bps, kept.paid_j))
     if not comparable:
         kept = capacity.computing(1 - shares, np.maximum(seen.energy_j - radio_j, 0), plan.clock_hz)
-        kept_bps, paid_bps = kept.bps, kept.paid_bps
+        kept_bps, paid_bps, paid_j = kept.bps, kept.paid_bps, kept.paid_j
+    sent_share = _paid_share(seen, shares, radio_j)
     return Planned(
         plan=plan,
         offload=offload,
         airtime=airtime,
         sending=sending,
         sent_bps=sent_bps,
-        done_bps=returned_bps + paid_bps,
-        energy_j=radio_j + paid_bps * seen.frame_s * kept.j_per_bit + seen.control_s * seen.radio_w,
+        done_bps=sent_share * returned_bps + paid_bps,
+        energy_j=sent_share * radio_j + paid_j + seen.control_s * seen.radio_w,
         utility_bps=float(sending.weight @ returned_bps + kept.weight @ kept_bps),
         candidates=int(candidates),
         comparable=bool(comparable),
     )
+
+
+def _paid_share(seen: Observation, shares: Floats, radio_j: Floats) -> Floats | float:
+    """The part of its planned sending that each device can be expected to pay for.
+
+    One that is short of energy saves up for a whole body, so that much of its store stays there.
+    """
+    is_short = (radio_j > 0) & (radio_j >= seen.energy_j * (1 - _SLACK))
+    if not is_short.any():
+        return 1.0
+    body_j = seen.by_kind.task_air_s.max(axis=1, where=shares > 0, initial=0) * seen.radio_w
+    saved_j = np.minimum(np.fmax(seen.energy_j - seen.income_j, 0), body_j)
+    return 1 - np.divide(saved_j, seen.energy_j, out=np.zeros(len(radio_j)), where=is_short)
 
 
 def _sending_problem(situation: Situation, sending: Sending) -> Problem:

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 import numpy as np
 
 from edgerig_gateway.devices.session import Session
-from edgerig_gateway.frame.capacity import columns_of
+from edgerig_gateway.frame.capacity import MIX_MEANS, columns_of
 from edgerig_gateway.offloading.contract import Floats
 from edgerig_gateway.settings import GatewaySettings
 from edgerig_protocol.board import Board
 from edgerig_protocol.tasks import run_s
 
-_KIND_FIELDS = "task_bits", "result_bits", "task_local_s", "task_deadline_s", "weight", "task_fog_s"
+_MEAN_TASK = "task_bits", "result_bits", "task_local_s", "task_deadline_s", "weight", "task_fog_s"
 
 
 class Roster:
@@ -39,15 +39,14 @@ class Roster:
         width = len(self.kinds)
         places = [row * width + each for row, own in enumerate(self.columns) for each in own]
         self._places = np.array(places, np.intp)  # of those in a flat table of devices by kinds
-        self.by_device, self.by_kind = self._device_fields(), self._kind_fields()
+        self.by_device, self.by_kind = self._board_fields(), self._mean_tasks()
         self.present = self.by_kind["task_bits"] > 0
         self.present.flags.writeable = self.starts_on_arrival.flags.writeable = False
-        # By device: the means of its kinds, in the order of a `Mix`.
-        sums = np.array([self.by_kind[name] for name in _KIND_FIELDS[:-1]]).sum(axis=2)
+        sums = np.array([self.by_kind[name] for name in MIX_MEANS]).sum(axis=2)
         listed = self.present.sum(axis=1)
         self.kind_means = np.divide(sums, listed, out=np.ones(sums.shape), where=listed > 0)
 
-    def _device_fields(self) -> dict[str, Floats]:
+    def _board_fields(self) -> dict[str, Floats]:
         """Fields of `Observation`."""
         settings, boards = self.settings, self.boards
         columns = {
@@ -71,7 +70,7 @@ class Roster:
         table.flags.writeable = False
         return table.reshape(len(absent), len(self.devices), len(self.kinds))
 
-    def _kind_fields(self) -> dict[str, Floats]:
+    def _mean_tasks(self) -> dict[str, Floats]:
         """Fields of `KindTable`. Here `task_fog_s` is finite even for a task that would be late."""
         cells = [
             (
@@ -85,7 +84,7 @@ class Roster:
             for board, kinds in zip(self.boards, self.own_kinds, strict=True)
             for kind in kinds
         ]
-        return dict(zip(_KIND_FIELDS, self.table(cells, [0] * len(_KIND_FIELDS)), strict=True))
+        return dict(zip(_MEAN_TASK, self.table(cells, [0] * len(_MEAN_TASK)), strict=True))
 
 
 def _is_idle(settings: GatewaySettings, session: Session) -> bool:

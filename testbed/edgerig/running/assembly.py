@@ -27,6 +27,7 @@ from edgerig_gateway.offloading.contract import Policy
 from edgerig_gateway.offloading.irao import KIND, Irao
 from edgerig_gateway.offloading.reference import reference_solver
 from edgerig_gateway.offloading.swappable_irao import SwappableIrao
+from edgerig_gateway.offloading.whole_tasks import load_whole_tasks
 from edgerig_gateway.registry import DISPATCHERS, POLICIES, check_fleet
 from edgerig_protocol.errors import InputError
 from edgerig_protocol.messages import ModelKind
@@ -70,6 +71,7 @@ def assemble(
         raise InputError(f"the policy {policy} uses no model; leave out policy_model")
     check_fleet(policy, scenario.devices)
     reference_solver()  # loads the compiled search before the first frame
+    load_whole_tasks()
     if "dispatcher" in objects:
         dispatcher: Any = PluginDispatcher(objects["dispatcher"])
         dispatcher_label = plugins["dispatcher"]["name"]
