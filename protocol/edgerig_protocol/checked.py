@@ -62,11 +62,13 @@ def _bounded(annotated: Any, converter: Converter) -> Hook:
 
     if not isinstance(bound, Interval):
         return structure
-    low, high = _ends(bound)
+    (low, high), allowed_ends = _ends(bound), (bound.ge, bound.le)
 
     def number(value: Any, _: Any) -> Any:
         """A report holds dozens of these, and nearly all are plainly right."""
-        return value if type(value) is kind and low < value < high else structure(value, _)
+        if type(value) is kind and (low < value < high or value in allowed_ends):
+            return value
+        return structure(value, _)
 
     return number
 

@@ -42,6 +42,11 @@ class _Buffered(Client):
         while self._unread and self.socket() is not None:
             self.loop_read()
 
+    def _handle_on_message(self, message: MQTTMessage) -> None:
+        """paho first searches its callbacks by topic, which leaves garbage for the collector."""
+        if on_message := self.on_message:
+            on_message(self, None, message)
+
     def _sock_recv(self, bufsize: int) -> bytes:
         if not self._unread:
             if not self._may_ask:

@@ -68,6 +68,10 @@ class WallDriver:
         self._selector.register(self._bell, selectors.EVENT_READ)
         self._zero_ns = time.perf_counter_ns()  # on Windows, `monotonic` may move in steps of 16 ms
 
+    @property
+    def machines(self) -> int:
+        return len(self._hosts)
+
     def now_us(self) -> int:
         return int((time.perf_counter_ns() - self._zero_ns) * self._speed / 1000)
 

@@ -126,7 +126,8 @@ def _paid_share(seen: Observation, shares: Floats, radio_j: Floats) -> Floats | 
         return 1.0
     body_j = seen.by_kind.task_air_s.max(axis=1, where=shares > 0, initial=0) * seen.radio_w
     saved_j = np.minimum(np.fmax(seen.energy_j - seen.income_j, 0), body_j)
-    return 1 - np.divide(saved_j, seen.energy_j, out=np.zeros(len(radio_j)), where=is_short)
+    unpaid: Floats = np.divide(saved_j, seen.energy_j, out=np.zeros(len(radio_j)), where=is_short)
+    return 1 - unpaid
 
 
 def _sending_problem(situation: Situation, sending: Sending) -> Problem:

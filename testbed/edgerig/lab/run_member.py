@@ -120,7 +120,7 @@ def _emulate(request: Request, names: list[str], broker: Broker, rig: str) -> No
             machine = machine_of(member, load, seed, boot)
             driver.add(machine, join(broker.login_of(member.name), rig, member.peer))
         say(f"Emulating {len(members)} on {broker}, rig {rig}")
-        with short_collections():
+        with short_collections(len(members)):
             driver.run()
         if not request.stay:
             return

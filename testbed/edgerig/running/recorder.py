@@ -51,7 +51,8 @@ class Recorder:
         with on_signals(interrupt):  # to the very end, so that none cuts the closing short
             status = "failed"
             try:
-                with collections_every(RARE) if self._gather_s else short_collections():
+                members = len(self._run.fleet.members)
+                with collections_every(RARE) if self._gather_s else short_collections(members):
                     try:
                         yield RecordedGateway(gateway, self._commit, not self._run.metrics_only)
                     finally:

@@ -7,6 +7,9 @@ from contextlib import contextmanager
 
 # New objects between collections.
 SHORT = 5_000  # a collection of so many takes a few milliseconds
+# A frame makes about half so many for each device, and frees them again. Collecting those would
+# only hold up a large fleet's reports.
+FOR_EACH_MEMBER = 100
 RARE = 100_000  # on the virtual clock a pause delays nothing, and most objects are freed by then
 
 
@@ -35,11 +38,11 @@ def collections_every(young_objects: int) -> Iterator[None]:
 
 
 @contextmanager
-def short_collections() -> Iterator[None]:
+def short_collections(members: int) -> Iterator[None]:
     """A full collection over numba's and pandas' objects would take a third of a frame."""
     gc.freeze()
     try:
-        with collections_every(SHORT):
+        with collections_every(max(SHORT, FOR_EACH_MEMBER * members)):
             yield
     finally:
         gc.unfreeze()

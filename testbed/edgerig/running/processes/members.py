@@ -33,5 +33,5 @@ def joined(
 def serve_members(join: Callable[[], WallDriver], ready: Ready) -> None:
     driver = join()
     ready(lambda: None)
-    with short_collections():
+    with short_collections(driver.machines):
         driver.run()
