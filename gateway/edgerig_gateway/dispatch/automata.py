@@ -36,7 +36,7 @@ class QueueEstimate:
     def finish_us(self, request: Request, node: Node, now_us: int) -> float:
         """The queue drains while the task is on the backhaul."""
         there_us, back_us = node.trip(request)
-        start_us = now_us + self.link_us + (there_us if there_us > self.wait_us else self.wait_us)
+        start_us = now_us + self.link_us + max(self.wait_us, there_us)
         return start_us + self.stretch * self.node.run_us(request) + back_us
 
 
