@@ -122,7 +122,8 @@ def test_run_train_push_and_replay_over_mqtt_with_a_device_killed(cli, spawn, tm
 
     in_use = {each["kind"]: each["digest"] for each in json.loads(pushed.stdout)["in_use"]}
     assert in_use == {k: digest_of((tmp_path / f"{k}.tflite").read_bytes()) for k in in_use}
-    assert list(recording.frames.model.unique()) == [digest_of(SHIPPED), in_use["policy"]]
+    models = recording.frames.model.dropna()  # a frame in which no report was in time has none
+    assert list(models.unique()) == [digest_of(SHIPPED), in_use["policy"]]
     assert recording.forecasts.tasks.iloc[-1] > 0
     assert set(recording.frames.status[before:]) == {"decided"}
     assert (summary["faults"]["silent"], recording.summary["mismatches"]) == (1, 0)
